@@ -1,0 +1,1 @@
+"""Simulators, TFDS builders, readers and the input pipeline."""

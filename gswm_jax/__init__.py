@@ -1,0 +1,1 @@
+"""Object-centric generative models in JAX and Flax."""
