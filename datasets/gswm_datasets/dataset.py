@@ -7,7 +7,10 @@ from typing import Any, Literal, Protocol
 import numpy as np
 from jaxtyping import Array, UInt8
 
+from gswm_jax.errors import InputError
+
 Split = Literal["train", "validation", "test"]
+SPLITS: tuple[Split, ...] = ("train", "validation", "test")
 
 Episode = dict[str, np.ndarray]
 """One episode. Only `video` is always there; the rest is truth, for evaluation alone.
@@ -69,3 +72,8 @@ class Dataset(Protocol):
     def clips(self, longest: int) -> Clips:
         """Raises `InputError` if no training episode has `longest` frames."""
         ...
+
+
+def require_split(split: str) -> None:
+    if split not in SPLITS:
+        raise InputError(f"unknown split {split!r} (known: {', '.join(SPLITS)})")
