@@ -50,6 +50,11 @@ class SimulatedDataset:
         require_length(np.array([self.training_frames]), longest, self.name)
         return self._clips
 
+    def layout(self) -> dict[str, jax.ShapeDtypeStruct]:
+        """The shapes and types of an episode's arrays at stride 1, found without making one."""
+        trajectory = jax.eval_shape(self.simulator.simulate, jax.random.key(0))
+        return _draw_and_label.eval_shape(self.simulator, self.stride, trajectory)
+
     @functools.cached_property
     def _clips(self) -> "SimulatedClips":
         size, frames = self.sizes["train"], slice(self.training_frames)
@@ -109,6 +114,9 @@ class SimulatedEpisodes:
 
     def __len__(self) -> int:
         return self.size
+
+    def __iter__(self) -> Iterator[Episode]:
+        return (self[index] for index in range(self.size))
 
     def __getitem__(self, index: int) -> Episode:
         index = range(self.size)[index]
