@@ -1,0 +1,162 @@
+"""Finds the clips under a path."""
+
+import collections
+import dataclasses
+import logging
+import os
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from pathlib import Path
+
+from gswm_jax.errors import InputError
+from gswm_jax.media.clip import Clip
+from gswm_jax.media.images import IMAGE_SUFFIXES, image_file, image_sequence
+from gswm_jax.media.stored_arrays import ARRAY_SUFFIXES, array_file_clips, may_hold_video
+from gswm_jax.media.videos import VIDEO_SUFFIXES, video_file
+
+_log = logging.getLogger(__name__)
+
+_MOST_FILES = 5_000_000
+_FEWEST_FRAMES_BESIDE_VIDEOS = 8  # fewer numbered images next to a video are screenshots
+_KNOWN = ", ".join(suffix[1:] for suffix in VIDEO_SUFFIXES + IMAGE_SUFFIXES + ARRAY_SUFFIXES)
+
+
+def find_clips(path: str | os.PathLike[str]) -> list[Clip]:
+    """The clips in a file or anywhere under a folder, in natural order; never none.
+
+    `FILE:NAME` picks one array of an .npz or HDF5 file.
+    """
+    if not os.fspath(path):
+        raise InputError("the path to the videos is empty")
+    location, key = _split_key(Path(path).expanduser())
+    if location.is_dir():
+        clips = _folder_clips(location)
+    elif location.is_file():
+        clips = _file_clips(location, location.name, key)
+    else:
+        raise InputError(f"{location}: no such file or folder")
+    return sorted(clips, key=lambda clip: natural_order(clip.name))
+
+
+def natural_order(name: str) -> tuple[list[str | int], str]:
+    """A sort key that puts frame_2.PNG before frame_10.png."""
+    parts = re.split(r"(\d+)", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
+def visible_entries(folder: Path) -> list[Path]:
+    """A folder's contents in natural order, without what systems and archivers leave there."""
+    try:
+        entries = [
+            entry
+            for entry in folder.iterdir()
+            if not entry.name.startswith(".") and entry.name not in ("__MACOSX", "@eaDir")
+        ]
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from error
+    return sorted(entries, key=lambda entry: (natural_order(entry.stem), entry.suffix))
+
+
+def _split_key(path: Path) -> tuple[Path, str]:
+    file, _, key = str(path).rpartition(":")
+    if not path.exists() and file.lower().endswith(ARRAY_SUFFIXES):
+        return Path(file), key.strip("/")
+    return path, ""
+
+
+def _file_clips(path: Path, name: str, key: str = "") -> list[Clip]:
+    suffix = path.suffix.lower()
+    if suffix in VIDEO_SUFFIXES:
+        return [video_file(path, name)]
+    if suffix in IMAGE_SUFFIXES:
+        return [image_file(path, name)]
+    if suffix in ARRAY_SUFFIXES:
+        return array_file_clips(path, name, key)
+    raise InputError(f"{path}: not a known kind of file; these are: {_KNOWN}")
+
+
+def _folder_clips(root: Path) -> list[Clip]:
+    clips: list[Clip] = []
+    unnumbered: list[list[Path]] = []
+    left_out: list[Path] = []
+    for files in _walk(root):
+        videos, arrays, images = (
+            [file for file in files if file.suffix.lower() in suffixes]
+            for suffixes in (VIDEO_SUFFIXES, ARRAY_SUFFIXES, IMAGE_SUFFIXES)
+        )
+        video_stems = {file.stem for file in videos}
+        sequences = _numbered_sequences([file for file in images if file.stem not in video_stems])
+        whole_files = max(videos, [file for file in arrays if may_hold_video(file)], key=len)
+        frames = [file for sequence in sequences for file in sequence]
+        # The commonest kind is the data; the others are its previews, thumbnails and labels.
+        if whole_files and len(frames) < max(len(whole_files), _FEWEST_FRAMES_BESIDE_VIDEOS):
+            used = whole_files
+            for file in whole_files:
+                clips += _file_clips(file, file.relative_to(root).as_posix())
+        else:
+            used = frames
+            clips += [_sequence_clip(root, s, is_alone=len(sequences) == 1) for s in sequences]
+            if images and not frames:
+                unnumbered.append(images)
+        left_out += sorted(set(videos + arrays + images) - set(used))
+    if not clips and not unnumbered:
+        raise InputError(f"{root}: the folder holds no videos, frames or video arrays ({_KNOWN})")
+    if not clips:
+        return [_sequence_clip(root, images, is_alone=True) for images in unnumbered]
+    if left_out:
+        _log.warning("Left out %d file(s) as unrelated, such as %s", len(left_out), left_out[0])
+    return clips
+
+
+def _walk(root: Path) -> Iterator[list[Path]]:
+    """Yields each folder's files. Links are followed, but to each folder only once."""
+    pending, seen, count = [root], set(), 0
+    while pending:
+        folder = pending.pop()
+        if folder.resolve() in seen:
+            continue
+        seen.add(folder.resolve())
+        entries = visible_entries(folder)
+        count += len(entries)
+        if count > _MOST_FILES:
+            raise InputError(f"{root}: the folder holds over {_MOST_FILES:,} files")
+        pending += [entry for entry in reversed(entries) if entry.is_dir()]
+        # A broken link stays in, so that reading it names it.
+        yield [entry for entry in entries if entry.is_file() or not entry.exists()]
+
+
+def _numbered_sequences(images: list[Path]) -> list[list[Path]]:
+    """Groups sorted images whose names differ only in their numbers."""
+    alike = _grouped(images, lambda file: re.sub(r"\d+", "#", file.stem.casefold()))
+    sequences = [files for files in alike if len(files) > 1 and _numbers(files[0])]
+    if 2 * sum(map(len, sequences)) < len(images):
+        return []  # names that hold hashes match only by chance
+    return [episode for files in sequences for episode in _split_at_restarts(files)]
+
+
+def _split_at_restarts(files: list[Path]) -> list[list[Path]]:
+    """Parts ep1_0, ep1_1, ep2_0, ep2_1 into episodes, but keeps timestamps together."""
+    for same in _grouped(files, _numbers):
+        if len(same) > 1:
+            raise InputError(f"{same[0]}: {same[1].name} has the same frame number")
+    episodes = _grouped(files, lambda file: _numbers(file)[:-1])
+    starts = {_numbers(episode[0])[-1] for episode in episodes}
+    return episodes if len(starts) == 1 and min(map(len, episodes)) > 1 else [files]
+
+
+def _numbers(file: Path) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", file.stem)))
+
+
+def _grouped(files: Iterable[Path], key: Callable[[Path], Hashable]) -> list[list[Path]]:
+    groups = collections.defaultdict(list)
+    for file in files:
+        groups[key(file)].append(file)
+    return list(groups.values())
+
+
+def _sequence_clip(root: Path, files: list[Path], *, is_alone: bool) -> Clip:
+    """Names a sequence after its folder or, if it shares that, after its first frame."""
+    place = files[0].parent if is_alone else files[0]
+    name = root.resolve().name if place == root else place.relative_to(root).as_posix()
+    return dataclasses.replace(image_sequence(files, name), source=str(place))

@@ -1,0 +1,109 @@
+"""Video files as clips."""
+
+import contextlib
+import functools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jaxtyping import UInt8
+
+from gswm_jax.errors import InputError
+from gswm_jax.media.clip import Clip
+from gswm_jax.media.pixels import check_size
+from gswm_jax.media.problems import reading
+
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".gif")
+# FFmpeg goes by content, so a playlist called clip.mp4 could otherwise open any file or address.
+_SELF_CONTAINED = {"format_whitelist": "mov,matroska,avi,gif", "protocol_whitelist": "none"}
+_GIF_ENDING = b"\x00;"
+
+
+def video_file(path: Path, name: str) -> Clip:
+    with _open(path) as (container, stream):
+        # Only a decoded frame tells the rotation.
+        first = next(_checked_frames(path, container, stream))
+        rate = stream.average_rate or stream.guessed_rate
+        return Clip(
+            name=name,
+            source=str(path),
+            size=_pixels(first).shape[:2],
+            decode=functools.partial(_decode, path),
+            frame_rate=float(rate) if rate else None,
+            frame_count=stream.frames or None,
+            files=(path,),
+        )
+
+
+@contextlib.contextmanager
+def _open(path: Path) -> Iterator[tuple[Any, Any]]:
+    import av
+
+    with (
+        reading(path, "a video"),
+        path.open("rb") as file,
+        av.open(
+            file, "r", container_options=_SELF_CONTAINED, metadata_errors="ignore"
+        ) as container,
+    ):
+        stream: Any = container.streams.best("video")
+        if stream is None:
+            raise InputError(f"{path}: the file has no video stream")
+        if stream.width:
+            check_size((stream.height, stream.width), str(path))
+        if container.format.name == "gif":
+            _check_gif_ending(path)
+        yield container, stream
+
+
+def _check_gif_ending(path: Path) -> None:
+    """A GIF states no length, so only its closing bytes show that it is whole."""
+    with path.open("rb") as file:
+        file.seek(-min(path.stat().st_size, 1024), os.SEEK_END)
+        if not file.read().rstrip(b"\x00\r\n ").endswith(_GIF_ENDING):
+            raise InputError(f"{path}: truncated; the GIF's ending is missing")
+
+
+def _decode(path: Path, stride: int) -> Iterator[np.ndarray]:
+    with _open(path) as (container, stream):
+        stream.thread_type = "AUTO"
+        for index, frame in enumerate(_checked_frames(path, container, stream)):
+            if index % stride == 0:
+                yield _pixels(frame)
+
+
+def _checked_frames(path: Path, container: Any, stream: Any) -> Iterator[Any]:
+    """Decodes, and raises where FFmpeg would take a cut-off file for a shorter one."""
+    count, previous_time, longest_gap, reached = 0, None, 0.0, 0.0
+    for packet in container.demux():  # sound too, which may outlast the picture
+        if packet.pts is not None:
+            reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+        if packet.is_corrupt:
+            raise InputError(f"{path}: truncated or damaged after {count} frames")
+        for frame in packet.decode() if packet.stream is stream else ():
+            if frame.is_corrupt:
+                raise InputError(f"{path}: truncated or damaged after {count} frames")
+            if frame.time is not None and previous_time is not None:
+                longest_gap = max(longest_gap, frame.time - previous_time)
+            count, previous_time = count + 1, frame.time
+            yield frame
+    if count == 0:
+        raise InputError(f"{path}: truncated or empty; it has no frames")
+    stated = _stated_seconds(container, stream)
+    # The last frame's duration is not always stored, so allow for it.
+    if stated - reached > 1.5 * (longest_gap or 1 / float(stream.guessed_rate or 1)):
+        raise InputError(f"{path}: truncated; it ends at {reached:.2f} of {stated:.2f} seconds")
+
+
+def _stated_seconds(container: Any, stream: Any) -> float:
+    if container.format.name == "avi":  # FFmpeg shortens an AVI's duration to match the file
+        return float(stream.frames * stream.time_base)
+    return (container.duration or 0) / 1e6
+
+
+def _pixels(frame: Any) -> UInt8[np.ndarray, "height width channels"]:
+    has_alpha = frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
+    pixels = frame.to_ndarray(format="rgba" if has_alpha else "rgb24")
+    return np.rot90(pixels, round(frame.rotation / 90))
