@@ -1,0 +1,115 @@
+"""Convolutions and the norms that follow them, with PyTorch's padding and initialisation."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from gswm_jax.layers import Initializer, celu, uniform_by_fan_in
+
+Images = Float[Array, "batch _height _width _channel"]
+
+_EPSILON = 1e-5
+_CHANNELS_PER_GROUP = 16
+
+
+def _taps(inputs: int, size: int, stride: int) -> np.ndarray:
+    """One-hot [input, output, tap]: which tap of a kernel joins an input to an output."""
+    outputs = np.arange(0, inputs, stride)
+    tap = np.arange(inputs)[:, None] - outputs + size // 2
+    return (tap[..., None] == np.arange(size)).astype(np.float32)
+
+
+def convolve(
+    x: Images, kernel: Float[Array, "size size inputs outputs"], stride: tuple[int, int]
+) -> Images:
+    """Convolves with `size // 2` zeros on every side."""
+    batch, height, width, _ = x.shape
+    size = kernel.shape[0]
+    if size == 1:
+        return x[:, :: stride[0], :: stride[1]] @ kernel[0, 0]
+    if height * width <= 4:
+        # Most taps of so small a map fall on padding; the rest form a dense layer.
+        rows, columns = _taps(height, size, stride[0]), _taps(width, size, stride[1])
+        taps = np.einsum("ipa,jqb->ijpqab", rows, columns).astype(kernel.dtype)
+        matrix = jnp.einsum("ijpqab,abcd->ijcpqd", taps, kernel)
+        flat = x.reshape(batch, -1)
+        return (flat @ matrix.reshape(flat.shape[1], -1)).reshape(batch, *matrix.shape[3:])
+    padding = [(size // 2, size // 2)] * 2
+    return jax.lax.conv_general_dilated(
+        x, kernel, stride, padding, dimension_numbers=("NHWC", "HWIO", "NHWC")
+    )
+
+
+class Conv(nn.Module):
+    features: int
+    size: int = 3
+    stride: tuple[int, int] = (1, 1)
+    dtype: str = "float32"
+    use_bias: bool = True
+    kernel_init: Initializer | None = None
+
+    @nn.compact
+    def __call__(self, x: Images) -> Images:
+        init = uniform_by_fan_in(self.size**2 * x.shape[-1])
+        shape = (self.size, self.size, x.shape[-1], self.features)
+        kernel = self.param("kernel", self.kernel_init or init, shape)
+        y = convolve(x.astype(self.dtype), kernel.astype(self.dtype), self.stride)
+        if not self.use_bias:
+            return y
+        return y + self.param("bias", init, (self.features,)).astype(self.dtype)
+
+
+def activate_and_normalise(x: Images, name: str) -> Images:
+    """CELU, then a group norm that belongs to the calling module."""
+    norm = nn.GroupNorm(
+        num_groups=x.shape[-1] // _CHANNELS_PER_GROUP,
+        epsilon=_EPSILON,
+        dtype=x.dtype,
+        use_fast_variance=False,
+        name=name,
+    )
+    return norm(celu(x))
+
+
+def pixel_shuffle(x: Images) -> Images:
+    """Doubles the size, reading channels as (channel, row, column)."""
+    batch, height, width, _ = x.shape
+    x = x.reshape(batch, height, width, -1, 2, 2).transpose(0, 1, 4, 2, 5, 3)
+    return x.reshape(batch, 2 * height, 2 * width, -1)
+
+
+class BatchNorm(nn.Module):
+    """Batch norm whose running variance is unbiased, unlike Flax's.
+
+    Attributes:
+        axis_name: A mapped axis, such as devices, that the statistics span too.
+    """
+
+    axis_name: str | None = None
+    momentum: float = 0.9
+
+    @nn.compact
+    def __call__(self, x: Images, train: bool) -> Images:
+        channels = (x.shape[-1],)
+        running_mean = self.variable("batch_stats", "mean", jnp.zeros, channels)
+        running_variance = self.variable("batch_stats", "var", jnp.ones, channels)
+        values = x.astype(jnp.float32)
+        mean, variance = running_mean.value, running_variance.value
+        if train:
+            mean = self._mean(values)
+            variance = self._mean((values - mean) ** 2)
+            count = x.size // x.shape[-1]
+            count *= jax.lax.axis_size(self.axis_name) if self.axis_name else 1
+            unbiased = variance * count / (count - 1)
+            running_mean.value += (1 - self.momentum) * (mean - running_mean.value)
+            running_variance.value += (1 - self.momentum) * (unbiased - running_variance.value)
+        scale = self.param("scale", nn.initializers.ones, channels)
+        bias = self.param("bias", nn.initializers.zeros, channels)
+        y = (values - mean) * (scale * jax.lax.rsqrt(variance + _EPSILON)) + bias
+        return y.astype(x.dtype)
+
+    def _mean(self, values: Images) -> Float[Array, " channel"]:
+        mean = values.mean(axis=(0, 1, 2))
+        return jax.lax.pmean(mean, self.axis_name) if self.axis_name else mean

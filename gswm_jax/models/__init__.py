@@ -1,0 +1,1 @@
+"""The models. None imports a sibling."""

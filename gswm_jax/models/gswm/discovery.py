@@ -1,0 +1,126 @@
+"""Discovery: each cell of a grid proposes one new object."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from gswm_jax import geometry
+from gswm_jax.convolutions import activate_and_normalise
+from gswm_jax.distributions import Gaussian, bernoulli_kl, relaxed_bernoulli
+from gswm_jax.layers import MLP, Dense, celu
+from gswm_jax.models.gswm.beliefs import Belief, KLs, attribute_kls, calm_gaussian, no_kls
+from gswm_jax.models.gswm.config import GSWMConfig
+from gswm_jax.models.gswm.noise import ObjectNoise
+from gswm_jax.models.gswm.objects import PRESENT, Objects, split_attributes
+
+
+class _GridHead(nn.Module):
+    """An MLP on each cell, with norms that span the grid."""
+
+    config: GSWMConfig
+    calm: tuple[float, ...]
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "cell features"]) -> Float[Array, "cell outputs"]:
+        config = self.config
+        for index in range(2):
+            x = Dense(config.hidden_size, config.dtype, name=f"layer{index}")(x)
+            if config.discovery_norm:
+                x = activate_and_normalise(x[None, None], f"norm{index}")[0, 0]
+            else:
+                x = celu(x)
+        start = self.calm if config.calm_start else None
+        output = Dense(len(self.calm), config.dtype, start=start, name="layer2")
+        return output(x).astype(jnp.float32)
+
+
+class Discovery(nn.Module):
+    config: GSWMConfig
+
+    def setup(self) -> None:
+        config = self.config
+        self.conditioning = MLP(config.hidden_size, config.embedding_size, config.dtype)
+        calm = [0.0, *calm_gaussian(config.attribute_size)]
+        with jax.ensure_compile_time_eval():
+            calm[2:4] = config.size_logits(config.size_prior.start).tolist()
+        self.attribute_head = _GridHead(config, tuple(calm))
+        self.state_head = _GridHead(config, calm_gaussian(config.state_size))
+
+    def __call__(
+        self,
+        features: Float[Array, "cell embedding"],
+        propagated: Objects | None,
+        noise: ObjectNoise,
+        frame: Int[Array, ""],
+        step: Int[Array, ""],
+    ) -> tuple[Objects, KLs]:
+        """Returns a candidate for each cell. `step` is the training step, for the size prior."""
+        config = self.config
+        nearby = jnp.zeros(features.shape) if propagated is None else self._nearby(propagated)
+        inputs = jnp.concatenate([features, nearby], axis=-1)
+
+        posterior, logit = Belief.over_attributes(self.attribute_head(inputs))
+        assert logit is not None
+        presence = relaxed_bernoulli(logit, noise.presence)
+        depth, raw_where, what = split_attributes(posterior.sample(noise.attributes))
+        where = jax.vmap(self._box)(raw_where, geometry.cell_centres(config.grid))
+        kls = no_kls() | attribute_kls(posterior, self._prior(step), presence)
+        kls["presence"] = bernoulli_kl(logit, config.presence_prior).sum()
+
+        state = noise.state
+        if config.state_size:
+            state_posterior = Gaussian.from_outputs(self.state_head(inputs))
+            state = state_posterior.sample(noise.state)
+            kls["state"] = state_posterior.kl(Gaussian.standard()).sum()
+
+        cells = Objects.absent(config, config.cells)
+        candidates = cells.replace(
+            presence=jnp.where(self._redundant(presence, where, propagated), 0, presence),
+            depth=depth,
+            where=where,
+            what=what,
+            state=state,
+            id=frame * config.cells + cells.slot,
+        )
+        return candidates, kls
+
+    def _nearby(self, propagated: Objects) -> Float[Array, "cell embedding"]:
+        """Tells each cell which objects near it are already known."""
+        offset = geometry.cell_centres(self.config.grid)[:, None] - propagated.position
+        kernel = Gaussian(jnp.zeros(()), jnp.asarray(self.config.conditioning_std))
+        weights = jnp.exp(kernel.log_density(offset).sum(axis=-1)) * propagated.presence
+        return weights @ self.conditioning(propagated.vector())
+
+    def _box(self, raw: Float[Array, "4"], centre: Float[Array, "2"]) -> Float[Array, "4"]:
+        cell_size = 2 / jnp.array(self.config.grid[::-1])
+        return jnp.concatenate([nn.sigmoid(raw[:2]), centre + cell_size * jnp.tanh(raw[2:])])
+
+    def _prior(self, step: Int[Array, ""]) -> Gaussian:
+        config = self.config
+        size_mean = config.size_logits(config.size_prior(step))
+        return Gaussian(
+            jnp.zeros(config.attribute_size).at[1:3].set(size_mean),
+            jnp.ones(config.attribute_size).at[1:3].set(config.size_prior_std),
+        )
+
+    def _redundant(
+        self,
+        presence: Float[Array, " cell"],
+        where: Float[Array, "cell 4"],
+        propagated: Objects | None,
+    ) -> Bool[Array, " cell"]:
+        config = self.config
+        redundant = jnp.zeros(config.cells, bool)
+        if propagated is not None:
+            overlaps = geometry.overlap(where, propagated.where) > config.rejection_overlap
+            redundant = (overlaps & (propagated.presence > PRESENT)).any(axis=-1)
+        if config.duplicate_overlap < 1:
+            # Sure candidates tie at a presence of exactly 1; the earlier cell then wins.
+            earlier = jnp.tri(config.cells, k=-1, dtype=bool)
+            stronger = jnp.where(
+                earlier, presence >= presence[:, None], presence > presence[:, None]
+            )
+            overlaps = geometry.overlap(where, where) > config.duplicate_overlap
+            redundant |= (overlaps & stronger & ~redundant).any(axis=-1)
+        return redundant

@@ -1,0 +1,108 @@
+"""G-SWM's objectives. Each returns named terms for each example, whose sum is the loss."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from gswm_jax import geometry
+from gswm_jax.distributions import Gaussian
+from gswm_jax.layers import Memory
+from gswm_jax.models.gswm import sequences
+from gswm_jax.models.gswm.model import GSWM
+from gswm_jax.models.gswm.noise import Noise, zero_noise
+from gswm_jax.models.gswm.objects import PRESENT, Objects, Scene
+from gswm_jax.models.gswm.rendering import Picture
+from gswm_jax.models.gswm.sequences import Variables, Video
+
+Terms = dict[str, Float[Array, "batch time"]]
+
+# A forecast is scored by position; its state code, with this weight, only has to stay plausible.
+_STATE_WEIGHT = 0.02
+
+
+class Bound(NamedTuple):
+    terms: Terms
+    scene: Scene
+    picture: Picture
+    batch_stats: Variables
+
+
+def _reconstruction(
+    model: GSWM, drawn: Array, frames: Array, step: Int[Array, ""]
+) -> Float[Array, "batch time"]:
+    return -Gaussian(drawn, model.config.sigma(step)).log_density(frames).sum(axis=(2, 3, 4))
+
+
+def evidence_bound(
+    model: GSWM,
+    variables: Variables,
+    video: Video,
+    noise: Noise,
+    discover: Bool[Array, " time"],
+    step: Int[Array, ""],
+) -> Bound:
+    """The paper's loss: the negative evidence lower bound."""
+    scene, backgrounds, kls, statistics = sequences.infer(
+        model, variables, video, noise, discover, step
+    )
+    picture = sequences.render(model, variables, scene, backgrounds)
+    terms = {f"kl_{name}": kl for name, kl in kls.items()}
+    terms["reconstruction"] = _reconstruction(model, picture.frame, geometry.to_planar(video), step)
+    return Bound(terms, scene, picture, statistics)
+
+
+def background_bound(
+    model: GSWM, variables: Variables, video: Video, noise: Noise, step: Int[Array, ""]
+) -> Terms:
+    """The bound with the background as the whole frame."""
+    memories = sequences.initial_state(model, variables, len(video)).context
+    _, codes, kl = sequences.observe_context(model, variables, memories, video, noise)
+    drawn = sequences.draw_backgrounds(model, variables, codes)
+    assert drawn is not None
+    return {"kl_context": kl, "reconstruction": _reconstruction(model, drawn, video, step)}
+
+
+def forecast_error(
+    model: GSWM, variables: Variables, tracked: Scene, observed: Int[Array, " batch"]
+) -> Terms:
+    """How far the prior strays from the model's own tracks, which must be in order of slot.
+
+    The prior reads the first `observed` frames of each, then its own forecasts.
+    """
+    config, batch = model.config, len(observed)
+    move = jax.vmap(sequences.bound(model, variables, "propagation.imagine"))
+    remember = jax.vmap(sequences.bound(model, variables, "remember_in_prior"))
+    noise = jax.tree.map(lambda array: array[:, 0], zero_noise(config, batch, 1).propagation)
+    pixels = jnp.array(config.frame_size[::-1]) / 2
+
+    def step(carry: tuple[Objects, Memory], inputs: tuple) -> tuple[tuple[Objects, Memory], Terms]:
+        (last, memory), (time, target, last_context) = carry, inputs
+        background = sequences.draw_backgrounds(model, variables, last_context)
+        memory = remember(
+            last, memory, None if background is None else geometry.to_planar(background)
+        )
+        forecast = move(last, memory.hidden, noise)
+
+        # Velocity is unknown until an object has been seen twice.
+        counts = (target.presence > PRESENT) & (target.id == last.id) & (time > 1)
+        miss = (forecast.position - target.position) * pixels
+        errors = {
+            "position": jnp.sqrt((miss**2).sum(axis=-1) + 1e-2),
+            "state": _STATE_WEIGHT * jnp.abs(forecast.state - target.state).sum(axis=-1),
+        }
+        now = jax.vmap(lambda seen, *both: jax.tree.map(lambda *x: jnp.where(seen, *x), *both))(
+            time < observed, target, forecast
+        )
+        return (now, memory), {name: (counts * e).sum(axis=-1) for name, e in errors.items()}
+
+    objects, contexts = sequences.swap_batch_and_time((tracked.objects, tracked.context))
+    first = jax.tree.map(lambda array: array[0], objects)
+    memory = sequences.initial_state(model, variables, batch).slots.memories.prior
+    inputs = (
+        jnp.arange(1, len(objects.presence)),
+        jax.tree.map(lambda array: array[1:], objects),
+        None if contexts is None else contexts[:-1],
+    )
+    return sequences.swap_batch_and_time(jax.lax.scan(step, (first, memory), inputs)[1])

@@ -1,0 +1,45 @@
+"""Rendering: pasting the objects' glimpses over the background. Pictures are planar."""
+
+import flax.struct
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from gswm_jax import geometry
+from gswm_jax.models.gswm.objects import Objects
+
+
+@flax.struct.dataclass
+class Picture:
+    """A frame and its parts. Under `jit`, the parts that are not read cost nothing."""
+
+    frame: Float[Array, "... height 3 width"]
+    background: Float[Array, "... height 3 width"]
+    colour: Float[Array, "... object height 3 width"]  # of each object alone, times its alpha
+    alpha: Float[Array, "... object height 1 width"]
+    share: Float[Array, "... object height 1 width"]  # of each pixel that an object holds
+
+    def segmentation(self) -> Int[Array, "... height width"]:
+        """The index + 1 of the object that holds most of a pixel, or 0 for the background."""
+        share = self.share[..., 0, :]
+        return jnp.where(share.sum(axis=-3) > 0.5, share.argmax(axis=-3) + 1, 0)
+
+
+def compose(
+    objects: Objects,
+    glimpses: Float[Array, "object side side 4"],
+    background: Float[Array, "height 3 width"],
+) -> Picture:
+    size = background.shape[0], background.shape[2]
+    paste = jax.vmap(lambda glimpse, box: geometry.paste(glimpse, box, size))
+    colour, alpha = jnp.split(geometry.to_planar(glimpses), [3], axis=2)
+    alpha *= objects.presence[:, None, None, None]
+    # Pasted together, the two would need slicing apart, which pads in the gradient.
+    colour, alpha = paste(alpha * colour, objects.where), paste(alpha, objects.where)
+
+    weight = alpha * jax.nn.sigmoid(-objects.depth)[:, None, None, None]
+    scale = 1 / (weight.sum(axis=0) + 1e-5)
+    foreground = (weight * colour).sum(axis=0) * scale
+    mask = (weight * alpha).sum(axis=0) * scale
+    frame = foreground + (1 - mask) * background
+    return Picture(frame, background, colour, alpha, share=weight * alpha * scale)

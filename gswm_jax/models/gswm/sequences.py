@@ -1,0 +1,261 @@
+"""G-SWM over batches of clips, as pure functions for `jit`, `vmap` and `grad`.
+
+Arrays lead with [batch, time]. Only what recurs is scanned: frames are encoded before the
+scan and rendered after it.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from gswm_jax import geometry
+from gswm_jax.models.gswm.beliefs import KLs
+from gswm_jax.models.gswm.model import GSWM
+from gswm_jax.models.gswm.noise import Noise, zero_noise
+from gswm_jax.models.gswm.objects import Memories, Objects, Percept, Scene, Slots, State, Tree
+from gswm_jax.models.gswm.rendering import Picture, compose
+
+Variables = Mapping[str, Any]
+Video = Float[Array, "batch time height width 3"]  # from 0 to 1
+Codes = Float[Array, "batch time context"]
+
+
+def bound(model: GSWM, variables: Variables, path: str) -> Callable[..., Any]:
+    """The method at a dotted path, such as "context.decoder", as a plain function."""
+
+    def call(module: Any, *arguments: Any) -> Any:
+        for name in path.split("."):
+            module = getattr(module, name)
+        return module(*arguments)
+
+    return lambda *arguments: model.apply(variables, *arguments, method=call)
+
+
+def swap_batch_and_time(tree: Tree) -> Tree:
+    return jax.tree.map(lambda array: jnp.swapaxes(array, 0, 1), tree)
+
+
+def _on_each(function: Callable[[Array], Array], array: Array, leading: int) -> Array:
+    """Applies a network that has one batch axis to an array that has several."""
+    result = function(array.reshape(-1, *array.shape[leading:]))
+    return result.reshape(*array.shape[:leading], *result.shape[1:])
+
+
+def _planar(images: Array | None) -> Array | None:
+    return None if images is None else geometry.to_planar(images)
+
+
+def initial_state(model: GSWM, variables: Variables, batch: int) -> State:
+    """The state before any frame."""
+    slots = jax.vmap(bound(model, variables, "empty_slots"), axis_size=batch)()
+    context = bound(model, variables, "context.initial")(batch) if model.config.background else None
+    return State(slots, context, jnp.zeros(batch, jnp.int32))
+
+
+def draw_backgrounds(model: GSWM, variables: Variables, codes: Array | None) -> Array | None:
+    """[..., height, width, 3] from [..., context]; None where the model has no background."""
+    if codes is None:
+        return None
+    return _on_each(bound(model, variables, "context.decoder"), codes, codes.ndim - 1)
+
+
+def observe_context(
+    model: GSWM, variables: Variables, memories: Memories | None, video: Video, noise: Noise
+) -> tuple[Memories | None, Codes | None, Float[Array, "batch time"]]:
+    """Returns the last memories, and each frame's code and KL."""
+    if memories is None:
+        return None, None, jnp.zeros(video.shape[:2])
+    encodings = _on_each(bound(model, variables, "context.encoder"), video, 2)
+    step = bound(model, variables, "context.observe")
+    memories, outputs = jax.lax.scan(
+        lambda carry, inputs: step(carry, *inputs),
+        memories,
+        swap_batch_and_time((encodings, noise.context)),
+    )
+    codes, kl = swap_batch_and_time(outputs)
+    return memories, codes, kl
+
+
+class _Inputs(NamedTuple):
+    """What the objects read of each frame. Leads with [time, batch]."""
+
+    frame: Array
+    background: Array | None
+    features: Array
+    noise: Noise
+    number: Array
+    discover: Array  # [time] only
+
+
+def _read_frames(
+    model: GSWM,
+    variables: Variables,
+    video: Video,
+    backgrounds: Video | None,
+    noise: Noise,
+    first_frame: Int[Array, " batch"],
+    discover: Bool[Array, " time"],
+    train: bool,
+) -> tuple[_Inputs, Variables]:
+    """Encodes the frames that discover, each time step with batch statistics of its own."""
+    config = model.config
+    shape = (len(video), config.cells, config.embedding_size)
+
+    def encode(statistics: Variables, images: tuple[Array, Array | None]) -> tuple[Any, Array]:
+        features, updated = model.apply(
+            {**variables, "batch_stats": statistics},
+            method=lambda module: module.image_encoder(*images, train),
+            mutable=["batch_stats"],
+        )
+        return updated["batch_stats"], features.reshape(shape).astype(jnp.float32)
+
+    def encode_if_discovering(statistics: Variables, inputs: Any) -> tuple[Any, Array]:
+        discovering, images = inputs
+        return jax.lax.cond(
+            discovering, encode, lambda *_: (statistics, jnp.zeros(shape)), statistics, images
+        )
+
+    frames, backgrounds, noise = swap_batch_and_time((video, backgrounds, noise))
+    statistics, features = jax.lax.scan(
+        encode_if_discovering, variables.get("batch_stats", {}), (discover, (frames, backgrounds))
+    )
+    numbers = first_frame + jnp.arange(len(frames))[:, None]
+    planar = geometry.to_planar(frames)
+    return _Inputs(planar, _planar(backgrounds), features, noise, numbers, discover), statistics
+
+
+def _perceive(
+    model: GSWM, variables: Variables, slots: Slots | None, inputs: _Inputs, step: Array
+) -> tuple[Percept, KLs]:
+    perceive = bound(model, variables, "perceive")
+    discover = True if slots is None else inputs.discover
+    return jax.vmap(lambda *example: perceive(*example, discover, step))(
+        slots, inputs.frame, inputs.features, inputs.noise, inputs.number
+    )
+
+
+def _remember(
+    model: GSWM, variables: Variables, percept: Percept, background: Array | None, discovered: Array
+) -> Slots:
+    return jax.vmap(bound(model, variables, "remember"), (0, 0, None))(
+        percept, background, discovered
+    )
+
+
+def observe(
+    model: GSWM,
+    variables: Variables,
+    state: State,
+    video: Video,
+    noise: Noise | None = None,
+    discover: Bool[Array, " time"] | None = None,
+) -> tuple[State, Scene]:
+    """Tracks objects through more frames.
+
+    Without noise every latent takes its mean. Without `discover` every frame discovers.
+    """
+    batch, length = video.shape[:2]
+    noise = zero_noise(model.config, batch, length) if noise is None else noise
+    discover = jnp.ones(length, bool) if discover is None else discover
+    context, codes, _ = observe_context(model, variables, state.context, video, noise)
+    backgrounds = draw_backgrounds(model, variables, codes)
+    inputs, _ = _read_frames(
+        model, variables, video, backgrounds, noise, state.frame, discover, train=False
+    )
+
+    def step(slots: Slots, now: _Inputs) -> tuple[Slots, Objects]:
+        percept, _ = _perceive(model, variables, slots, now, jnp.zeros((), jnp.int32))
+        return _remember(model, variables, percept, now.background, now.discover), percept.objects
+
+    slots, objects = jax.lax.scan(step, state.slots, inputs)
+    return State(slots, context, state.frame + length), Scene(swap_batch_and_time(objects), codes)
+
+
+class Inference(NamedTuple):
+    scene: Scene
+    backgrounds: Array | None
+    kls: KLs  # each [batch, time]
+    batch_stats: Variables
+
+
+def infer(
+    model: GSWM,
+    variables: Variables,
+    video: Video,
+    noise: Noise,
+    discover: Bool[Array, " time"],
+    step: Int[Array, ""],
+) -> Inference:
+    """A training pass over whole clips: `observe` with batch statistics and the KLs.
+
+    Its scan starts half a frame later, so that the first frame propagates nothing and the last
+    is not remembered.
+    """
+    state = initial_state(model, variables, len(video))
+    _, codes, context_kl = observe_context(model, variables, state.context, video, noise)
+    backgrounds = draw_backgrounds(model, variables, codes)
+    inputs, statistics = _read_frames(
+        model, variables, video, backgrounds, noise, state.frame, discover, train=True
+    )
+
+    def advance(last: Percept, pair: tuple[_Inputs, _Inputs]) -> tuple[Percept, Any]:
+        before, now = pair
+        slots = _remember(model, variables, last, before.background, before.discover)
+        percept, kls = _perceive(model, variables, slots, now, step)
+        return percept, (percept.objects, kls)
+
+    def at(times: int | slice) -> _Inputs:
+        return jax.tree.map(lambda array: array[times], inputs)
+
+    percept, kls = _perceive(model, variables, None, at(0), step)
+    outputs = jax.tree.map(lambda array: array[None], (percept.objects, kls))
+    if len(discover) > 1:
+        _, later = jax.lax.scan(advance, percept, (at(slice(-1)), at(slice(1, None))))
+        outputs = jax.tree.map(lambda *both: jnp.concatenate(both), outputs, later)
+    objects, kls = swap_batch_and_time(outputs)
+    return Inference(Scene(objects, codes), backgrounds, kls | {"context": context_kl}, statistics)
+
+
+def imagine(
+    model: GSWM, variables: Variables, state: State, steps: int, noise: Noise | None = None
+) -> tuple[State, Scene]:
+    """Runs the prior on from a state. Without noise every latent takes its mean.
+
+    The objects' posterior memories stand still, so observe on from the state that was passed in.
+    """
+    noise = zero_noise(model.config, len(state.frame), steps) if noise is None else noise
+    move = jax.vmap(bound(model, variables, "propagation.imagine"))
+    remember = jax.vmap(bound(model, variables, "remember_in_prior"))
+
+    def step(state: State, now: Noise) -> tuple[State, Scene]:
+        context, code = None, None
+        if state.context is not None:
+            context, code = bound(model, variables, "context.imagine")(state.context)
+        memories = state.slots.memories
+        objects = move(state.slots.objects, memories.prior.hidden, now.propagation)
+        prior = remember(objects, memories.prior, _planar(draw_backgrounds(model, variables, code)))
+        slots = Slots(objects, memories.replace(prior=prior))
+        return State(slots, context, state.frame + 1), Scene(objects, code)
+
+    state, scene = jax.lax.scan(step, state, swap_batch_and_time(noise), length=steps)
+    return state, swap_batch_and_time(scene)
+
+
+def render(
+    model: GSWM, variables: Variables, scene: Scene, backgrounds: Array | None = None
+) -> Picture:
+    """Draws scenes with any leading axes. Pass the backgrounds if they are already drawn."""
+    objects, (height, width) = scene.objects, model.config.frame_size
+    leading = objects.presence.shape[:-1]
+    glimpses = _on_each(bound(model, variables, "decoder"), objects.what, len(leading) + 1)
+    if backgrounds is None:
+        backgrounds = draw_backgrounds(model, variables, scene.context)
+    if backgrounds is None:
+        backgrounds = jnp.zeros((*leading, height, width, 3))
+    draw = compose
+    for _ in leading:
+        draw = jax.vmap(draw)
+    return draw(objects, glimpses, geometry.to_planar(backgrounds))
