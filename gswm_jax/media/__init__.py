@@ -5,7 +5,7 @@ from gswm_jax.media.clip import Clip
 from gswm_jax.media.images import image_sequence
 from gswm_jax.media.pixels import LARGEST_SIDE, as_frame
 from gswm_jax.media.problems import reading
-from gswm_jax.media.search import find_clips, natural_order, visible_entries
+from gswm_jax.media.search import find_clips, find_files, natural_order, visible_entries
 from gswm_jax.media.stored_arrays import local_arrays
 from gswm_jax.media.writing import write_video
 
@@ -16,6 +16,7 @@ __all__ = [
     "as_video",
     "clips_of_array",
     "find_clips",
+    "find_files",
     "image_sequence",
     "local_arrays",
     "natural_order",

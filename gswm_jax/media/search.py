@@ -18,7 +18,8 @@ _log = logging.getLogger(__name__)
 
 _MOST_FILES = 5_000_000
 _FEWEST_FRAMES_BESIDE_VIDEOS = 8  # fewer numbered images next to a video are screenshots
-_KNOWN = ", ".join(suffix[1:] for suffix in VIDEO_SUFFIXES + IMAGE_SUFFIXES + ARRAY_SUFFIXES)
+_SUFFIXES = VIDEO_SUFFIXES + IMAGE_SUFFIXES + ARRAY_SUFFIXES
+_KNOWN = ", ".join(suffix[1:] for suffix in _SUFFIXES)
 
 
 def find_clips(path: str | os.PathLike[str]) -> list[Clip]:
@@ -26,16 +27,18 @@ def find_clips(path: str | os.PathLike[str]) -> list[Clip]:
 
     `FILE:NAME` picks one array of an .npz or HDF5 file.
     """
-    if not os.fspath(path):
-        raise InputError("the path to the videos is empty")
-    location, key = _split_key(Path(path).expanduser())
-    if location.is_dir():
-        clips = _folder_clips(location)
-    elif location.is_file():
-        clips = _file_clips(location, location.name, key)
-    else:
-        raise InputError(f"{location}: no such file or folder")
+    location, key = _locate(path)
+    is_folder = location.is_dir()
+    clips = _folder_clips(location) if is_folder else _file_clips(location, location.name, key)
     return sorted(clips, key=lambda clip: natural_order(clip.name))
+
+
+def find_files(path: str | os.PathLike[str]) -> list[Path]:
+    """Every file that `find_clips` depends on, found without opening any."""
+    location, _ = _locate(path)
+    if not location.is_dir():
+        return [location]
+    return [file for files in _walk(location) for file in files if file.suffix.lower() in _SUFFIXES]
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:
@@ -57,11 +60,20 @@ def visible_entries(folder: Path) -> list[Path]:
     return sorted(entries, key=lambda entry: (natural_order(entry.stem), entry.suffix))
 
 
-def _split_key(path: Path) -> tuple[Path, str]:
-    file, _, key = str(path).rpartition(":")
-    if not path.exists() and file.lower().endswith(ARRAY_SUFFIXES):
-        return Path(file), key.strip("/")
-    return path, ""
+def _locate(path: str | os.PathLike[str]) -> tuple[Path, str]:
+    """The file or folder, and the name of an array in it if one is given."""
+    if not os.fspath(path):
+        raise InputError("the path to the videos is empty")
+    location, key = Path(path).expanduser(), ""
+    named = re.fullmatch(f"(.*(?:{'|'.join(ARRAY_SUFFIXES)})):/?(.+)", str(location), re.IGNORECASE)
+    try:
+        if named and not location.exists():
+            location, key = Path(named[1]), named[2]
+        if location.is_dir() or location.is_file():
+            return location, key
+    except OSError as error:
+        raise InputError(f"{location}: {error.strerror}") from error
+    raise InputError(f"{location}: no such file or folder")
 
 
 def _file_clips(path: Path, name: str, key: str = "") -> list[Clip]:
