@@ -1,0 +1,43 @@
+"""What the page calls the scores that it knows. Any other score appears under its own name."""
+
+from typing import NamedTuple
+
+
+class Term(NamedTuple):
+    title: str
+    meaning: str
+
+
+HEADLINES = {
+    "mota": Term("MOTA", "Tracking accuracy. 1 is perfect."),
+    "med10": Term("MED10", "Position error summed over 10 imagined steps. Lower is better."),
+    "coverage": Term("Coverage", "Share of the true objects that MED counts."),
+    "corridor_share": Term("In corridors", "Share of agents that never left them."),
+    "distance_travelled": Term("Distance travelled", "Pixels, by the last sampled step."),
+    "mode_left": Term("Left branch", "Share of samples that end there."),
+    "mode_right": Term("Right branch", "Share of samples that end there."),
+    "mode_neither": Term("Neither branch", "Share of samples. Lower is better."),
+    "foreground_ari": Term("Foreground ARI", "Grouping of pixels into objects. 1 is perfect."),
+    "psnr10": Term("PSNR, 10 steps", "Imagined frames, in decibels. Higher is better."),
+    "ssim10": Term("SSIM, 10 steps", "Imagined frames. 1 is perfect."),
+    "reconstruction_psnr": Term("Reconstruction", "PSNR of seen frames. Higher is better."),
+    "objects_per_frame": Term("Objects a frame", "Mean number found while tracking."),
+}
+
+CURVES = {
+    "med": Term("Position error (MED)", "fraction of the frame"),
+    "psnr": Term("PSNR", "decibels"),
+    "ssim": Term("SSIM", ""),
+    "agents_in_corridor": Term("Agents in corridor", "agents"),
+    "corridor_share": Term("Share in corridor", "share of the true agents"),
+    "distance_travelled": Term("Distance travelled", "pixels"),
+    "sample_spread": Term("Spread between samples", "fraction of the frame"),
+}
+
+# A score called NAME_BASELINE is shown beside the score called NAME.
+BASELINES = {
+    "constant_velocity": "constant velocity",
+    "wall_bounces": "with wall bounces",
+    "repeat_last": "repeat last frame",
+    "truth": "truth",
+}
