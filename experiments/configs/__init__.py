@@ -1,0 +1,59 @@
+"""Finds a config by its name, or in a file."""
+
+import copy
+import functools
+import inspect
+import runpy
+from collections.abc import Callable
+from pathlib import Path
+
+from ml_collections import ConfigDict
+
+from experiments.configs import paper, quickstart, smoke
+from gswm_jax.errors import InputError, choose
+
+CONFIGS: dict[str, Callable[..., ConfigDict]] = {
+    "quickstart": quickstart.get_config,
+    "smoke": smoke.get_config,
+    **{name: functools.partial(paper.get_config, name) for name in paper.EXPERIMENTS},
+}
+
+
+def get_config(specification: str) -> ConfigDict:
+    """The config of NAME or FILE.py, either followed by an optional :variant."""
+    stem, suffix, rest = specification.rpartition(".py")
+    if suffix and rest[:1] in ("", ":"):
+        name, variant, build = Path(stem).name, rest[1:], _read(Path(stem + suffix))
+    else:
+        name, _, variant = specification.partition(":")
+        build = choose(CONFIGS, name, "config")
+    arguments = (variant,) if variant else ()
+    try:
+        inspect.signature(build).bind(*arguments)
+    except TypeError:
+        problem = "has no variants" if variant else f"needs a variant, as {name}:VARIANT"
+        raise InputError(f"The config {name!r} {problem}.") from None
+    config = build(*arguments)
+    if not isinstance(config, ConfigDict) or "task" not in config:
+        raise InputError(f"{specification}: get_config must return an experiments.get_config(...).")
+    config.name = ":".join((name, *arguments))
+    return config.lock()
+
+
+def _read(path: Path) -> Callable[..., ConfigDict]:
+    if not path.is_file():
+        raise InputError(f"The config file {path} does not exist.")
+    names = runpy.run_path(str(path), run_name=path.stem)
+    if "get_config" not in names:
+        raise InputError(f"{path} defines no get_config().")
+    return names["get_config"]
+
+
+def resolve(config: ConfigDict | str) -> ConfigDict:
+    """A copy with everything filled in that follows from the user's settings."""
+    resolved = get_config(config) if isinstance(config, str) else copy.deepcopy(config)
+    if resolved.data.path and "://" not in resolved.data.path:
+        resolved.data.path = str(Path(resolved.data.path).expanduser().resolve())
+    if resolved.complete is not None:
+        resolved.complete(resolved)
+    return resolved

@@ -1,0 +1,50 @@
+"""Trains or evaluates an experiment.
+
+python -m experiments.main --config=NAME[:variant]|FILE.py [--workdir=DIR]
+    [--mode=train|evaluate] [--model=SOURCE] [--config.a.b=value ...]
+"""
+
+import argparse
+
+from absl import app, flags
+from ml_collections import ConfigDict
+
+import experiments
+from experiments import command
+from experiments.overrides import apply_overrides
+from gswm_jax.errors import InputError
+
+flags.DEFINE_string("config", None, "A config's name, or a Python file with get_config().")
+_WORKDIR = flags.DEFINE_string("workdir", None, "Where the run is kept; runs/NAME by default.")
+_MODE = flags.DEFINE_enum("mode", "train", ["train", "evaluate"], "What to do.")
+_MODEL = flags.DEFINE_string("model", None, "What to evaluate; the workdir's model by default.")
+_PRESET = flags.DEFINE_string("preset", None, "The experiment, if --model is an authors' .pth.")
+
+
+def parse(argv: list[str]) -> ConfigDict | None:
+    # The config decides which --config.a.b flags exist, so it is read first.
+    early = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    early.add_argument("--config")
+    named, rest = early.parse_known_args(argv[1:])
+    config, rest = None, [argv[0], *rest]
+    if named.config:
+        config = experiments.get_config(named.config)
+        rest = apply_overrides(config, rest)
+    if stray := app.parse_flags_with_usage(rest)[1:]:
+        raise InputError(f"Unexpected argument {stray[0]!r}.")
+    return config
+
+
+def main(config: ConfigDict | None) -> None:
+    if config is None:
+        raise InputError("Name a config, for example --config=quickstart.")
+    if _MODE.value == "evaluate":
+        experiments.evaluate(config, _WORKDIR.value, _MODEL.value, _PRESET.value)
+    elif _MODEL.value or _PRESET.value:
+        raise InputError("--model and --preset are for --mode=evaluate; see train.init_from.")
+    else:
+        experiments.train(config, _WORKDIR.value)
+
+
+if __name__ == "__main__":
+    command.run(main, flags_parser=parse)

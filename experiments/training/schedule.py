@@ -1,0 +1,99 @@
+"""A training schedule as data: phases, each with its batches, objective and learning rate."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from gswm_jax.errors import InputError
+
+
+@dataclasses.dataclass(frozen=True)
+class Phase:
+    name: str
+    start: int
+    until: int  # an absolute step; the last phase may run past it
+    learning_rate: float
+    decay: float = 1.0  # the rate falls along a cosine to this share of itself
+    warmup: int = 0  # steps
+    objective: str = "bound"  # one of the task's
+    trainable: tuple[str, ...] = ("",)  # prefixes of parameter paths, such as "propagation/prior"
+    frozen: tuple[str, ...] = ()  # exceptions to those
+    batch_scale: int = 1  # times `train.batch_size`
+    length: int = 1  # frames in a clip
+    slots: int = 0  # in place of the model's, in this phase's training steps
+    clips: int = 0  # how many to track beforehand, for an objective on the model's own tracks
+
+    def rate(self, step: Int[Array, ""]) -> Float[Array, ""]:
+        done = step - self.start
+        cosine = (1 + jnp.cos(jnp.pi * jnp.minimum(done / (self.until - self.start), 1))) / 2
+        warmed = jnp.minimum((done + 1) / (self.warmup + 1), 1)
+        return self.learning_rate * warmed * (self.decay + (1 - self.decay) * cosine)
+
+    def trains(self, path: str) -> bool:
+        return path.startswith(self.trainable) and not path.startswith(self.frozen)
+
+    def continues(self, earlier: "Phase") -> bool:
+        """Whether the optimiser's moments still mean the same."""
+        fields = ("objective", "trainable", "frozen")
+        return all(getattr(self, field) == getattr(earlier, field) for field in fields)
+
+
+@dataclasses.dataclass(frozen=True)
+class Schedule:
+    """The `train` section of a config."""
+
+    phases: tuple[Phase, ...]
+    steps: int
+    batch_size: int = 16  # over all devices and hosts
+    clip_norm: float = 1.0
+    beta2: float = 0.999
+    init_from: str = ""
+    steps_per_call: int = 1
+    log_every: int = 100
+    validate_every: int = 5000
+    checkpoint_every: int = 1000
+
+    @classmethod
+    def from_dict(cls, train: Mapping[str, Any]) -> "Schedule":
+        """Phases are given by name, and run in the order of their `until`."""
+        phases, start = [], 0
+        for name, fields in sorted(train["phases"].items(), key=lambda item: item[1]["until"]):
+            if fields["until"] > start:
+                phases.append(Phase(name, start, **fields))
+                start = fields["until"]
+        if not phases:
+            raise InputError("train.phases has no phase that lasts a step.")
+        steps = start if train["steps"] is None else train["steps"]
+        return cls(**{**train, "phases": tuple(phases), "steps": steps})
+
+    def __post_init__(self) -> None:
+        counts = ("steps", "batch_size", "steps_per_call", "log_every", "validate_every")
+        positive = {f"train.{name}": getattr(self, name) for name in counts}
+        positive |= {"train.checkpoint_every": self.checkpoint_every}
+        positive |= {"train.clip_norm": self.clip_norm}
+        for phase in self.phases:
+            for name in ("learning_rate", "batch_scale", "length"):
+                positive[f"train.phases.{phase.name}.{name}"] = getattr(phase, name)
+        for name, value in positive.items():
+            if not value > 0:
+                raise InputError(f"{name} must be positive, not {value}.")
+
+    def phase_before(self, step: int) -> Phase:
+        """The phase that brought training to this step; at step 0, the first."""
+        return next((phase for phase in self.phases if step <= phase.until), self.phases[-1])
+
+    def remaining(self, step: int) -> Iterator[tuple[Phase, int]]:
+        """The phases still to run, each with the step at which it stops."""
+        for phase in self.phases:
+            stop = self.steps if phase is self.phases[-1] else min(phase.until, self.steps)
+            if stop > max(step, phase.start):
+                yield phase, stop
+
+    def next_pause(self, step: int, stop: int) -> int:
+        """The step that the next call runs to."""
+        periods = (self.log_every, self.validate_every, self.checkpoint_every)
+        events = [(step // period + 1) * period for period in periods]
+        return min(step + self.steps_per_call, stop, *events)
