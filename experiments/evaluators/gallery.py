@@ -10,7 +10,7 @@ from experiments.evaluators.predictor import Predictor
 from experiments.evaluators.trials import run_trials
 from experiments.report import Figure
 from gswm_datasets.dataset import Episode, Episodes
-from gswm_jax import visualize
+from gswm_jax import metrics, visualize
 
 _SMALL_PANEL_SIDE = 128
 
@@ -43,11 +43,12 @@ def figures(model: Predictor, episodes: Episodes, config: EvaluationConfig) -> l
 def _tracking(trials: list[Trial]) -> Figure:
     panels = []
     for trial in trials:
+        objects = metrics.label_by_id(trial.predicted("segmentation"), trial.predicted("ids"))
         panels += [
             _truth(trial.truth),
             _with_predicted_boxes(trial.truth["video"], trial),
             visualize.enlarge(trial.predicted("frames")),
-            visualize.draw_segmentation(trial.predicted("segmentation")),
+            visualize.draw_segmentation(objects),
         ]
     labels = ["truth", "tracked", "reconstructed", "segmented"]
     return Figure(

@@ -58,10 +58,7 @@ class Segmentation(Evaluator):
 
     def add(self, trial: Trial) -> None:
         slots, truth = trial.predicted("segmentation"), trial.truth["segmentation"]
-        # Across frames the label is the id, since a freed slot may take another object.
-        ids = trial.predicted("ids")
-        labels = np.pad(ids - ids.min() + 1, [(0, 0), (1, 0)])
-        objects = labels[np.arange(len(slots))[:, None, None], slots]
+        objects = metrics.label_by_id(slots, trial.predicted("ids"))
         self.by_frame += _defined(list(map(metrics.foreground_ari, slots, truth)))
         self.by_video += _defined([metrics.foreground_ari(objects, truth)])
 

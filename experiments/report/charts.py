@@ -69,7 +69,7 @@ def validation_charts(history: History, best_metric: str) -> list[Chart]:
         curves = [_curve("model", keys[name], history)]
         curves += [_curve(label, key, history, True) for label, key in baselines_of(name, keys)]
         title = HEADLINES[name].title if name in HEADLINES else name
-        title += " (picks the best model)" if name == best_metric else ""
+        title += " (picks the best)" if name == best_metric else ""
         charts += _chart(title, curves, x_label="step", marks=_marks(history))
     return charts
 

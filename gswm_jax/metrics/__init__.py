@@ -9,7 +9,7 @@ from gswm_jax.metrics.futures import (
 )
 from gswm_jax.metrics.prediction import PositionErrors, baseline_errors, position_errors
 from gswm_jax.metrics.presence import is_present
-from gswm_jax.metrics.segmentation import foreground_ari
+from gswm_jax.metrics.segmentation import foreground_ari, label_by_id
 from gswm_jax.metrics.step_means import StepMeans, ratio
 from gswm_jax.metrics.tracking import TrackingErrors, tracking_errors
 
@@ -22,6 +22,7 @@ __all__ = [
     "distance_travelled",
     "foreground_ari",
     "is_present",
+    "label_by_id",
     "mean_squared_error",
     "nearest_mode",
     "position_errors",

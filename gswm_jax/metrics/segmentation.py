@@ -24,6 +24,15 @@ def foreground_ari(
     return (together - by_chance) / ((truly_together + put_together) / 2 - by_chance)
 
 
+def label_by_id(
+    segmentation: Integer[np.ndarray, "*batch height width"],
+    ids: Integer[np.ndarray, "*batch slot"],
+) -> Integer[np.ndarray, "*batch height width"]:
+    """Turns slot + 1 into id + 1, which still names one object after its slot is reused."""
+    labels = np.insert(np.maximum(ids + 1, 0), 0, 0, axis=-1)
+    return np.take_along_axis(labels[..., None, :], segmentation, axis=-1)
+
+
 def _pairs_sharing(labels: Integer[np.ndarray, " pixel"]) -> int:
     """A Python integer, since the product of two such counts overflows 64 bits on a video."""
     sizes = np.bincount(labels)

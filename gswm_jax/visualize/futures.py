@@ -19,29 +19,29 @@ def draw_futures(
     boxes: Float[np.ndarray, "samples time slot 4"],
     presence: Shaped[np.ndarray, "samples time slot"],
     *,
+    trail: int = 15,
     scale: int | None = None,
 ) -> UInt8[np.ndarray, "time tall wide 3"]:
-    """Grows every object's path over a dimmed frame, in one colour for each sample.
+    """Moves a dot for every object over a dimmed frame, in one colour for each sample.
 
-    The last frame of the animation shows the paths whole.
+    Each dot draws its last `trail` steps behind it; whole paths soon hide one another.
     """
-    backdrop = (0.45 * enlarge(frame, scale) + 0.55 * np.array(INK)).astype(np.uint8)
-    zoom = _OVERSAMPLING * backdrop.shape[0] / frame.shape[0]
-    trails = Image.fromarray(enlarge(backdrop, _OVERSAMPLING))
-    limit = 2 * max(trails.size)
-    centres = np.clip(boxes[..., :2] * zoom, -limit, limit)
+    dimmed = (0.45 * enlarge(frame, scale) + 0.55 * np.array(INK)).astype(np.uint8)
+    backdrop = Image.fromarray(enlarge(dimmed, _OVERSAMPLING))
+    limit = 2 * max(backdrop.size)
+    centres = np.clip(boxes[..., :2] * backdrop.height / frame.shape[0], -limit, limit)
     visible = is_present(presence) & np.isfinite(centres).all(-1)
 
     pictures = []
     for step in range(boxes.shape[1]):
-        previous = max(step - 1, 0)
-        pen = ImageDraw.Draw(trails)
-        for sample, slot in np.argwhere(visible[:, step] & visible[:, previous]).tolist():
-            segment = centres[sample, [previous, step], slot].ravel().tolist()
-            pen.line(segment, colour_of(sample), _LINE_WIDTH * _OVERSAMPLING)
-        picture = trails.copy()
+        picture = backdrop.copy()
         pen = ImageDraw.Draw(picture)
-        for sample, slot in np.argwhere(visible[:, step]).tolist():
+        objects = np.argwhere(visible[:, step]).tolist()
+        for sample, slot in objects:
+            last_absent = np.flatnonzero(~visible[sample, :step, slot]).max(initial=-1)
+            path = centres[sample, max(last_absent + 1, step - trail) : step + 1, slot]
+            pen.line(path.ravel().tolist(), colour_of(sample), _LINE_WIDTH * _OVERSAMPLING)
+        for sample, slot in objects:
             centre = centres[sample, step, slot].tolist()
             pen.circle(centre, _DOT_RADIUS * _OVERSAMPLING, colour_of(sample), INK, _OVERSAMPLING)
         pictures.append(np.asarray(picture.reduce(_OVERSAMPLING)))

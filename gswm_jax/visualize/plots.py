@@ -1,6 +1,7 @@
 """Line plots. Each is a figure of its own, so pyplot's state is never touched."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,7 +28,7 @@ def plot_curves(
     x_label: str = "",
     y_label: str = "",
     marks: Sequence[tuple[int | float, str]] = (),
-    size: tuple[float, float] = (4.8, 3.0),
+    size: tuple[float, float] = (4.2, 2.8),
 ) -> Any:
     """Returns a `matplotlib.figure.Figure`; each of `marks` is a named vertical line."""
     from matplotlib.figure import Figure
@@ -35,7 +36,7 @@ def plot_curves(
 
     figure = Figure(figsize=size)
     # Fixed margins: a layout engine would draw each figure twice.
-    axes = figure.add_axes((0.14, 0.16, 0.83, 0.8))
+    axes = figure.add_axes((0.15, 0.16, 0.8, 0.78))
     lines = []
     drawn = {False: 0, True: 0}
     for curve in curves:
@@ -45,8 +46,11 @@ def plot_curves(
         if curve.baseline:
             style = {"color": _MUTED, "dashes": _BASELINE_DASHES[order % len(_BASELINE_DASHES)]}
         y = np.array(curve.y, float)
-        marker = "o" if np.isfinite(y).sum() <= 20 else ""
+        marker = "o" if np.isfinite(y).sum() <= (1 if curve.baseline else 20) else ""
         lines += axes.plot(curve.x, y, linewidth=1.6, marker=marker, markersize=3, **style)
+
+    if (top := _useful_top(curves)) < axes.get_ylim()[1]:
+        axes.set_ylim(-0.04 * top, top)
 
     small: dict[str, Any] = {"color": _MUTED, "fontsize": 9, "parse_math": False}
     for x, name in marks:
@@ -61,7 +65,7 @@ def plot_curves(
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.ticklabel_format(useOffset=False)
     axes.ticklabel_format(axis="y", scilimits=(-3, 4))
-    axes.yaxis.get_offset_text().set(color=_MUTED, fontsize=8, va="top")
+    axes.yaxis.get_offset_text().set(color=_MUTED, fontsize=8)
     axes.tick_params(length=0, labelsize=9, labelcolor=_MUTED)
     axes.grid(axis="y", color=_GRID)
     axes.spines[:].set_visible(False)
@@ -71,3 +75,13 @@ def plot_curves(
         for text in legend.get_texts():
             text.set_parse_math(False)
     return figure
+
+
+def _useful_top(curves: Sequence[Curve]) -> float:
+    """Lets a runaway baseline leave the plot, so long as the lowest one stays in it."""
+    values = [np.array(curve.y, float) for curve in curves]
+    if sum(curve.baseline for curve in curves) < 2 or any((y < 0).any() for y in values):
+        return math.inf
+    peaks = np.array([np.nanmax(y, initial=0) for y in values])
+    baseline = np.array([curve.baseline for curve in curves])
+    return 2.5 * float(peaks[~baseline].max(initial=peaks[baseline].min())) or math.inf

@@ -17,6 +17,15 @@ def test_gaps_baselines_and_names_that_look_like_formulas():
     assert [text.get_text() for text in axes.get_legend().get_texts()] == ["_$\\bad$", "b"]
 
 
+def test_only_a_runaway_baseline_is_cut_off():
+    def top(model):
+        baselines = [Curve("", [0, 1], [0, peak], baseline=True) for peak in (1, 50)]
+        return plot_curves([Curve("", [0, 1], [0, model]), *baselines]).axes[0].get_ylim()[1]
+
+    assert 1 < top(0.5) < 5
+    assert top(60) > 60
+
+
 def test_matplotlib_loads_only_for_a_plot_and_pyplot_never():
     script = (
         "import sys, gswm_jax.visualize as v; print('matplotlib' in sys.modules);"

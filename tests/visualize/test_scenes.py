@@ -11,6 +11,8 @@ def test_each_future_grows_a_path_in_its_own_colour():
     assert tuple(animation[-1, 128, 4 * 14]) == colour_of(0)
     assert tuple(animation[-1, 128, 4 * 50]) == colour_of(1)
     assert tuple(animation[1, 128, 4 * 14]) == tuple(animation[1, 0, 0])
+    short = draw_futures(np.zeros((64, 64, 3)), boxes, np.ones((2, 3, 1)), trail=1)
+    assert tuple(short[-1, 128, 4 * 26]) == tuple(short[-1, 0, 0]) != tuple(animation[-1, 128, 104])
 
 
 def test_layers_show_the_background_and_only_the_slots_in_use():

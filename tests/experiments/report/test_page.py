@@ -74,7 +74,7 @@ def test_a_long_history_gives_small_charts_with_its_phases(report):
     history[5]["loss"], history[6]["loss"] = None, float("nan")
     history.append({"step": 20_000, "validation/mota": 0.5, "validation/imagined_mse": 0.1})
     page = report(history=history, config={"evaluation": {"best_metric": "imagined_mse"}})
-    best = "imagined_mse (picks the best model)"
+    best = "imagined_mse (picks the best)"
     assert list(page.files) == [best, "MOTA", "loss: find", "loss: move", "objects"]
     assert b"move" in page.files["objects"]
     assert max(map(len, page.files.values())) < 60_000
