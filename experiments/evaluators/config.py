@@ -1,13 +1,12 @@
 """The settings of evaluation."""
 
 import dataclasses
-import difflib
 from collections.abc import Collection
 
 import numpy as np
 
 from experiments.evaluators.catalog import EVALUATORS, start_evaluators
-from gswm_jax.errors import InputError
+from gswm_jax.errors import InputError, unknown
 
 _MAY_BE_ZERO = ("seed", "figure_episodes")
 
@@ -52,13 +51,10 @@ class EvaluationConfig:
             for name, score in evaluator.scores().items()
             if np.ndim(score) == 0
         ]
-        _require_choice("best_metric", self.best_metric, numbers)
+        hint = "It must be a score of one of evaluation.evaluators."
+        _require_choice("best_metric", self.best_metric, numbers, hint)
 
 
-def _require_choice(field: str, value: str, choices: Collection[str]) -> None:
+def _require_choice(field: str, value: str, choices: Collection[str], hint: str = "") -> None:
     if value not in choices:
-        nearest = difflib.get_close_matches(value, choices, n=1, cutoff=0)[0]
-        raise InputError(
-            f"evaluation.{field} cannot be {value!r}; did you mean {nearest!r}?"
-            f" (choices: {', '.join(choices)})"
-        )
+        raise unknown(f"evaluation.{field}", value, choices, hint)

@@ -7,12 +7,12 @@ from gswm_jax.errors import InputError
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"evaluators": ("traking",)}, "did you mean 'tracking'"),
-        ({"best_metric": "MOTA1"}, "best_metric cannot be 'MOTA1'"),
-        ({"best_metric": "med_by_step"}, "best_metric cannot be"),
-        ({"best_metric": "imagined_mse"}, "choices: mota"),
-        ({"best_mode": "lowest"}, "choices: min, max"),
-        ({"discover": "all"}, "choices: first, every"),
+        ({"evaluators": ("traking",)}, "Did you mean 'tracking'"),
+        ({"best_metric": "MOTA1"}, "best_metric 'MOTA1'"),
+        ({"best_metric": "med_by_step"}, "best_metric 'med_by_step'"),
+        ({"best_metric": "imagined_mse"}, "one of evaluation.evaluators"),
+        ({"best_mode": "lowest"}, "Choose from min, max"),
+        ({"discover": "all"}, "Choose from first, every"),
         ({"batch_size": 0}, "batch_size must be at least 1"),
     ],
 )
