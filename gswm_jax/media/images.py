@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -46,11 +47,19 @@ def image_file(path: Path, name: str) -> Clip:
     )
 
 
+def has_pages(path: Path) -> bool:
+    with _open(path) as image:
+        return _page_count(image) > 1
+
+
 @contextlib.contextmanager
 def _open(path: Path) -> Iterator[Image.Image]:
     with reading(path, "an image"):
         try:
-            with Image.open(path, formats=_FORMATS) as image:
+            # Our own limit is lower, and its one line should stand alone.
+            with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+                image = Image.open(path, formats=_FORMATS)
+            with image:
                 check_size((image.height, image.width), str(path))
                 yield image
         except Image.DecompressionBombError as error:

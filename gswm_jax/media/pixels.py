@@ -68,7 +68,7 @@ def _to_bytes(
         return pixels.astype(np.uint8)
     if not np.can_cast(pixels.dtype, np.float64):
         raise InputError(f"{name}: values of type {pixels.dtype} are not pixels")
-    values = pixels.astype(np.float64)
+    values = pixels.astype(np.float32, copy=False)
     low, high = values.min(), values.max()
     if np.isnan(low):
         raise InputError(f"{name}: the pixels contain NaN")
@@ -85,6 +85,8 @@ def _to_rgb(
 ) -> UInt8[np.ndarray, "height width 3"]:
     if pixels.shape[-1] == 1:
         return np.repeat(pixels, 3, axis=-1)
+    if pixels.shape[-1] == 4 and pixels[..., 3].min() == 255:
+        return np.array(Image.fromarray(pixels).convert("RGB"))  # faster than a strided copy
     if pixels.shape[-1] == 4:
         # Over black: dropping alpha would expose colours that no viewer shows.
         weighted = pixels[..., :3].astype(np.uint16) * pixels[..., 3:]

@@ -6,11 +6,12 @@ import logging
 import os
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from decimal import Decimal
 from pathlib import Path
 
 from gswm_jax.errors import InputError
 from gswm_jax.media.clip import Clip
-from gswm_jax.media.images import IMAGE_SUFFIXES, image_file, image_sequence
+from gswm_jax.media.images import IMAGE_SUFFIXES, has_pages, image_file, image_sequence
 from gswm_jax.media.stored_arrays import ARRAY_SUFFIXES, array_file_clips, may_hold_video
 from gswm_jax.media.videos import VIDEO_SUFFIXES, video_file
 
@@ -18,6 +19,7 @@ _log = logging.getLogger(__name__)
 
 _MOST_FILES = 5_000_000
 _FEWEST_FRAMES_BESIDE_VIDEOS = 8  # fewer numbered images next to a video are screenshots
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")  # frames may be named by their time in seconds
 _SUFFIXES = VIDEO_SUFFIXES + IMAGE_SUFFIXES + ARRAY_SUFFIXES
 _KNOWN = ", ".join(suffix[1:] for suffix in _SUFFIXES)
 
@@ -107,14 +109,15 @@ def _folder_clips(root: Path) -> list[Clip]:
                 clips += _file_clips(file, file.relative_to(root).as_posix())
         else:
             used = frames
-            clips += [_sequence_clip(root, s, is_alone=len(sequences) == 1) for s in sequences]
+            for sequence in sequences:
+                clips += _image_clips(root, sequence, is_alone=len(sequences) == 1)
             if images and not frames:
                 unnumbered.append(images)
         left_out += sorted(set(videos + arrays + images) - set(used))
     if not clips and not unnumbered:
         raise InputError(f"{root}: the folder holds no videos, frames or video arrays ({_KNOWN})")
     if not clips:
-        return [_sequence_clip(root, images, is_alone=True) for images in unnumbered]
+        return [clip for files in unnumbered for clip in _image_clips(root, files, is_alone=True)]
     if left_out:
         _log.warning("Left out %d file(s) as unrelated, such as %s", len(left_out), left_out[0])
     return clips
@@ -138,9 +141,11 @@ def _walk(root: Path) -> Iterator[list[Path]]:
 
 
 def _numbered_sequences(images: list[Path]) -> list[list[Path]]:
-    """Groups sorted images whose names differ only in their numbers."""
-    alike = _grouped(images, lambda file: re.sub(r"\d+", "#", file.stem.casefold()))
-    sequences = [files for files in alike if len(files) > 1 and _numbers(files[0])]
+    """Groups and sorts images whose names differ only in their numbers."""
+    alike = _grouped(images, lambda file: _NUMBER.sub("#", file.stem.casefold()))
+    sequences = [
+        sorted(files, key=_numbers) for files in alike if len(files) > 1 and _numbers(files[0])
+    ]
     if 2 * sum(map(len, sequences)) < len(images):
         return []  # names that hold hashes match only by chance
     return [episode for files in sequences for episode in _split_at_restarts(files)]
@@ -156,8 +161,8 @@ def _split_at_restarts(files: list[Path]) -> list[list[Path]]:
     return episodes if len(starts) == 1 and min(map(len, episodes)) > 1 else [files]
 
 
-def _numbers(file: Path) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", file.stem)))
+def _numbers(file: Path) -> tuple[Decimal, ...]:
+    return tuple(map(Decimal, _NUMBER.findall(file.stem)))
 
 
 def _grouped(files: Iterable[Path], key: Callable[[Path], Hashable]) -> list[list[Path]]:
@@ -167,8 +172,10 @@ def _grouped(files: Iterable[Path], key: Callable[[Path], Hashable]) -> list[lis
     return list(groups.values())
 
 
-def _sequence_clip(root: Path, files: list[Path], *, is_alone: bool) -> Clip:
+def _image_clips(root: Path, files: list[Path], *, is_alone: bool) -> list[Clip]:
     """Names a sequence after its folder or, if it shares that, after its first frame."""
+    if has_pages(files[0]):
+        return [image_file(file, file.relative_to(root).as_posix()) for file in files]
     place = files[0].parent if is_alone else files[0]
     name = root.resolve().name if place == root else place.relative_to(root).as_posix()
-    return dataclasses.replace(image_sequence(files, name), source=str(place))
+    return [dataclasses.replace(image_sequence(files, name), source=str(place))]

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from jaxtyping import UInt8
+from PIL import Image
 
 from gswm_jax.errors import InputError
 from gswm_jax.media.clip import Clip
@@ -25,12 +26,13 @@ def video_file(path: Path, name: str) -> Clip:
     with _open(path) as (container, stream):
         # Only a decoded frame tells the rotation.
         first = next(_checked_frames(path, container, stream))
+        turns = _turns(first)
         rate = stream.average_rate or stream.guessed_rate
         return Clip(
             name=name,
             source=str(path),
-            size=_pixels(first).shape[:2],
-            decode=functools.partial(_decode, path),
+            size=_pixels(first, turns).shape[:2],
+            decode=functools.partial(_decode, path, turns),
             frame_rate=float(rate) if rate else None,
             frame_count=stream.frames or None,
             files=(path,),
@@ -66,12 +68,12 @@ def _check_gif_ending(path: Path) -> None:
             raise InputError(f"{path}: truncated; the GIF's ending is missing")
 
 
-def _decode(path: Path, stride: int) -> Iterator[np.ndarray]:
+def _decode(path: Path, turns: list[Image.Transpose], stride: int) -> Iterator[np.ndarray]:
     with _open(path) as (container, stream):
         stream.thread_type = "AUTO"
         for index, frame in enumerate(_checked_frames(path, container, stream)):
             if index % stride == 0:
-                yield _pixels(frame)
+                yield _pixels(frame, turns)
 
 
 def _checked_frames(path: Path, container: Any, stream: Any) -> Iterator[Any]:
@@ -103,7 +105,24 @@ def _stated_seconds(container: Any, stream: Any) -> float:
     return (container.duration or 0) / 1e6
 
 
-def _pixels(frame: Any) -> UInt8[np.ndarray, "height width channels"]:
+def _turns(frame: Any) -> list[Image.Transpose]:
+    """What shows a frame upright. The display matrix may mirror as well as rotate."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return []
+    (x_to_x, x_to_y, _), (y_to_x, y_to_y, _), _ = np.frombuffer(matrix, np.int32).reshape(3, 3)
+    swaps = abs(x_to_y) > abs(x_to_x)
+    needed = {
+        Image.Transpose.TRANSPOSE: swaps,
+        Image.Transpose.FLIP_LEFT_RIGHT: (y_to_x if swaps else x_to_x) < 0,
+        Image.Transpose.FLIP_TOP_BOTTOM: (x_to_y if swaps else y_to_y) < 0,
+    }
+    return [turn for turn, is_needed in needed.items() if is_needed]
+
+
+def _pixels(frame: Any, turns: list[Image.Transpose]) -> UInt8[np.ndarray, "height width channels"]:
     has_alpha = frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
     pixels = frame.to_ndarray(format="rgba" if has_alpha else "rgb24")
-    return np.rot90(pixels, round(frame.rotation / 90))
+    if not turns:
+        return pixels
+    return np.array(functools.reduce(Image.Image.transpose, turns, Image.fromarray(pixels)))

@@ -18,7 +18,7 @@ _FASTEST_GIF = 50  # browsers slow a faster one down to 10 frames a second
 
 
 def write_video(
-    path: str | os.PathLike[str], frames: Iterable[ArrayLike], frame_rate: float = 10.0
+    path: str | os.PathLike[str], frames: Iterable[ArrayLike], frame_rate: int | float = 10
 ) -> None:
     """Streams [H, W, C] frames to a .gif or .mp4, replacing `path` only once all are written.
 

@@ -4,9 +4,9 @@ The cache knows no splits: a video's length is certain only once it is decoded. 
 to end in one TFDS split, a few frames to a record.
 """
 
-import functools
 import hashlib
 import itertools
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -16,9 +16,10 @@ import jax
 import numpy as np
 import tensorflow_datasets as tfds
 from jaxtyping import UInt8
+from tqdm import tqdm
 
 from gswm_datasets.dataset import DataConfig, Episode, Split
-from gswm_datasets.storage import EpisodeBuilder, StoredClips, StoredDataset, StoredEpisodes
+from gswm_datasets.storage import EpisodeBuilder, StoredClips, StoredEpisodes
 from gswm_datasets.windows import require_length
 from gswm_jax import media
 from gswm_jax.errors import InputError
@@ -43,11 +44,14 @@ class FrameCache:
         self, config: DataConfig, files: Iterable[Path], find: ClipFinder, label: str = "all"
     ):
         self.builder = DecodedFiles(config, f"{label}_{_fingerprint(config, files)}", find)
-        self.records = StoredDataset(self.builder).episodes("train")
+        if not self.builder.is_prepared():
+            self.builder.download_and_prepare()
         clips = self.builder.info.metadata["clips"]
         self.names: list[str] = [name for name, _ in clips]
         self.lengths: list[int] = [length for _, length in clips]
         self._first_frames = [0, *itertools.accumulate(self.lengths)]
+        count = math.ceil(sum(self.lengths) / RECORD_FRAMES)
+        self._records = StoredEpisodes(self.builder, "train", count)
 
     def read(self, span: Span) -> UInt8[np.ndarray, "time height width 3"]:
         position = self._first_frames[span.clip] + span.start
@@ -55,7 +59,7 @@ class FrameCache:
         while position < end:
             record, offset = divmod(position, RECORD_FRAMES)
             count = min(RECORD_FRAMES - offset, end - position)
-            parts.append(self.records.window(record, offset, count))
+            parts.append(self._records.window(record, offset, count))
             position += count
         return np.concatenate(parts)
 
@@ -81,7 +85,7 @@ class SpanEpisodes(StoredEpisodes):
         return self.cache.read(Span(span.clip, span.start + start, length))
 
 
-class DecodedFiles(EpisodeBuilder, skip_registration=True):
+class DecodedFiles(EpisodeBuilder, skip_registration=True):  # type: ignore[call-arg]
     """Frames of video files, resized, end to end. The metadata's `clips` says whose they are."""
 
     # Raise this whenever the records, or the frames that a file decodes to, change.
@@ -109,15 +113,25 @@ class DecodedFiles(EpisodeBuilder, skip_registration=True):
 
     def _frames(self) -> Iterator[np.ndarray]:
         decoded = self.info.metadata["clips"] = []
-        for clip in self._clips:
-            length = 0
-            for frame in clip.frames(self._config.frame_size, self._config.frame_stride):
-                length += 1
-                yield frame
-            decoded.append((clip.name, length))
+        size, stride = self._config.frame_size, self._config.frame_stride
+        expected = [math.ceil((clip.frame_count or 0) / stride) for clip in self._clips]
+        total = sum(expected) if all(expected) else None
+        with tqdm(desc="Decoding", total=total, unit=" frames", delay=1, mininterval=1) as progress:
+            for clip in self._clips:
+                length = 0
+                for frame in clip.frames(size, stride):
+                    length += 1
+                    progress.update()
+                    yield frame
+                decoded.append((clip.name, length))
+
+    def _records(self) -> Iterator[tuple[int, Episode]]:
+        for index, record in enumerate(self.generate("train")):
+            yield index, record
+            record.clear()  # TFDS keeps every example of a shard, only to count them
 
     def _shard_iterators_per_split(self, dl_manager: Any) -> dict[str, list[Any]]:
-        return {"train": [functools.partial(self._examples, "train")]}
+        return {"train": [self._records]}
 
 
 def _fingerprint(config: DataConfig, files: Iterable[Path]) -> str:
