@@ -32,14 +32,11 @@ class SimulatedBuilder(EpisodeBuilder, skip_registration=True):
             f"_train{sizes['train']}_evaluation{sizes['test']}"
             f"{'_late' if options.get('late_arrivals') else ''}"
         )
-        self._arguments = {"data_dir": data_dir, "version": version, **options}
         super().__init__(
             variant=variant, data_dir=data_dir, file_format=file_format, version=version
         )
-
-    def __getstate__(self) -> dict[str, Any]:
-        """TFDS unpickles a builder, as in a data loader's workers, by constructing it anew."""
-        return self._arguments
+        # TFDS unpickles a builder, as in a data loader's workers, by constructing it from these.
+        self._original_state = {"data_dir": data_dir, "version": version, **options}
 
     def layout(self) -> Mapping[str, jax.ShapeDtypeStruct]:
         return self.simulated.layout()

@@ -175,7 +175,17 @@ def _simulate(
 
 @functools.partial(jax.jit, static_argnums=0)
 def _draw_clips(simulator: Simulator, clips: Drawable) -> UInt8[Array, "batch time height width 3"]:
-    return jax.vmap(jax.vmap(simulator.draw, in_axes=(None, 0, 0)))(*clips)
+    def together(clips: Drawable) -> Array:
+        return jax.vmap(jax.vmap(simulator.draw, in_axes=(None, 0, 0)))(*clips)
+
+    def in_turn(clips: Drawable) -> Array:
+        def clip(one: Drawable) -> Array:
+            return jax.lax.map(lambda state: simulator.draw(one.setting, *state), one[1:])
+
+        return jax.lax.map(clip, clips)
+
+    # One frame fits a CPU's cache, while an accelerator needs them all to be kept busy.
+    return jax.lax.platform_dependent(clips, cpu=in_turn, default=together)
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))

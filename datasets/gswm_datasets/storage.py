@@ -68,6 +68,10 @@ class EpisodeBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):
         # Another process may have done the building while this one waited.
         self.info.read_from_directory(self.data_dir)
 
+    def is_prepared(self) -> bool:
+        # TFDS would log a warning about the folder of a dataset that is not built yet.
+        return self.data_path.exists() and super().is_prepared()
+
     def as_dataset(self, *args: Any, **options: Any) -> Any:
         if importlib.util.find_spec("tensorflow") is None:
             raise InputError(
@@ -92,12 +96,15 @@ class EpisodeBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):
         return tfds.core.BuilderConfig(name=self._variant)
 
     def _info(self) -> Any:
-        def tensor(shape: tuple[int | None, ...], dtype: Any) -> Any:
-            return tfds.features.Tensor(shape=shape, dtype=np.dtype(dtype).type, encoding="zlib")
-
         layout = self.layout()
-        features = {name: tensor((None, *x.shape[1:]), x.dtype) for name, x in layout.items()}
-        features["video"] = Frames(tensor(layout["video"].shape[1:], np.uint8))
+        features = {
+            name: tfds.features.Tensor(
+                shape=(None, *array.shape[1:]), dtype=np.dtype(array.dtype).type, encoding="zlib"
+            )
+            for name, array in layout.items()
+        }
+        frame = Frame(shape=layout["video"].shape[1:], dtype=np.uint8, encoding="zlib")
+        features["video"] = tfds.features.Sequence(frame)
         return _OfflineInfo(
             builder=self,
             description=self.__doc__,
@@ -205,11 +212,11 @@ class StoredClips:
         return jnp.asarray(batch)
 
 
-class Frames(tfds.features.Sequence):
-    """A sequence that is decoded to one array, where TFDS would give a list of frames."""
+class Frame(tfds.features.Tensor):
+    """A tensor whose sequences are decoded to one array, where TFDS would give a list."""
 
-    def decode_example_np(self, serialized_example: Any) -> np.ndarray:
-        return np.stack(super().decode_example_np(serialized_example))
+    def decode_batch_example_np(self, example_data: Any) -> np.ndarray:
+        return np.stack([self.decode_example_np(frame) for frame in example_data])
 
 
 class _OfflineInfo(tfds.core.DatasetInfo):

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from gswm_datasets.simulators.discs import BLUE, CYAN, MAGENTA, RED, YELLOW, DiscSetting, DiscWorld
+from gswm_datasets.simulators.placement import scatter
 from gswm_datasets.simulators.simulator import Trajectory
 
 SPEED = 3.0
@@ -16,8 +17,6 @@ SUBSTEPS = 10
 PALETTE = (BLUE, RED, YELLOW, MAGENTA, CYAN)
 LAYER_COLOURS = (BLUE, RED)
 LAST_ARRIVAL = 49
-# Earlier balls can, very rarely, leave no room for the next; then placing starts again.
-PLACING_PATIENCE = 1000
 
 Vectors = Float[Array, "ball 2"]
 
@@ -103,20 +102,8 @@ class Balls(DiscWorld):
         return (distance < 2 * self.radius) & self._can_collide()
 
     def _place(self, key: PRNGKeyArray) -> Vectors:
-        """Places the balls one after another, each clear of the earlier ones if they collide."""
-        clearance = 2 * self.radius if self.collide else 0.0
-
-        def try_next(state: tuple) -> tuple:
-            position, placed, tries = state
-            share = jax.random.uniform(jax.random.fold_in(key, tries), (2,), jnp.float32)
-            spot = self.radius + share * (self.arena - 2 * self.radius)
-            near = jnp.linalg.norm(position - spot, axis=-1) < clearance
-            free = ~(near & (jnp.arange(self.count) < placed)).any()
-            stuck = (tries + 1) % PLACING_PATIENCE == 0
-            return position.at[placed].set(spot), jnp.where(stuck, 0, placed + free), tries + 1
-
-        start = (jnp.zeros((self.count, 2), jnp.float32), jnp.int32(0), jnp.int32(0))
-        return jax.lax.while_loop(lambda state: state[1] < self.count, try_next, start)[0]
+        radii = jnp.full(self.count, self.radius if self.collide else 0.0, jnp.float32)
+        return self.radius + scatter(key, self.arena - 2 * self.radius, radii)
 
     def _colours(self, key: PRNGKeyArray) -> Float[Array, "ball 3"]:
         if self.layers > 1:

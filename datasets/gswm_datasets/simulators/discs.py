@@ -7,7 +7,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, UInt8
 
-from gswm_datasets.simulators.simulator import Simulator
+from gswm_datasets.simulators.simulator import Simulator, to_pixels
 
 RED, LIME, BLUE = (255.0, 0.0, 0.0), (0.0, 255.0, 0.0), (0.0, 0.0, 255.0)
 YELLOW, CYAN, MAGENTA = (255.0, 255.0, 0.0), (0.0, 255.0, 255.0), (255.0, 0.0, 255.0)
@@ -40,10 +40,7 @@ class DiscWorld(Simulator):
                 below + opacity * (setting.colours[index, channel] - below)
                 for channel, below in enumerate(channels)
             ]
-        # One word a pixel keeps the loop along rows, where it vectorises; an axis of 3 does not.
-        red, green, blue = ((channel + 0.5).astype(jnp.int32) for channel in channels)
-        words = red | green << 8 | blue << 16
-        return words[..., None].view(jnp.uint8)[..., :3]
+        return to_pixels(*channels)
 
     def segment(
         self, setting: DiscSetting, pose: Float[Array, "object 2"], present: Bool[Array, " object"]

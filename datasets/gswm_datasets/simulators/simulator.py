@@ -64,3 +64,14 @@ class Simulator(abc.ABC):
     def constants(self, setting: Any) -> dict[str, Array]:
         """Truth that holds for a whole episode."""
         return {}
+
+
+def to_pixels(
+    red: Float[Array, "height width"],
+    green: Float[Array, "height width"],
+    blue: Float[Array, "height width"],
+) -> UInt8[Array, "height width 3"]:
+    """Rounds planes that run from 0 to 255, and interleaves them."""
+    # One word a pixel keeps the loop along rows, where it vectorises; an axis of 3 does not.
+    low, middle, high = ((plane + 0.5).astype(jnp.int32) for plane in (red, green, blue))
+    return (low | middle << 8 | high << 16)[..., None].view(jnp.uint8)[..., :3]
