@@ -7,6 +7,7 @@ from jaxtyping import Array, Float, Int
 
 from gswm_jax import geometry
 from gswm_jax.models.gswm.objects import Objects
+from gswm_jax.short_axes import add_along, repeat_along
 
 
 @flax.struct.dataclass
@@ -35,11 +36,15 @@ def compose(
     colour, alpha = jnp.split(geometry.to_planar(glimpses), [3], axis=2)
     alpha *= objects.presence[:, None, None, None]
     # Pasted together, the two would need slicing apart, which pads in the gradient.
-    colour, alpha = paste(alpha * colour, objects.where), paste(alpha, objects.where)
+    colour, alpha = paste(_on_rgb(alpha) * colour, objects.where), paste(alpha, objects.where)
 
     weight = alpha * jax.nn.sigmoid(-objects.depth)[:, None, None, None]
-    scale = 1 / (weight.sum(axis=0) + 1e-5)
-    foreground = (weight * colour).sum(axis=0) * scale
-    mask = (weight * alpha).sum(axis=0) * scale
-    frame = foreground + (1 - mask) * background
+    scale = 1 / (add_along(weight, 0)[0] + 1e-5)
+    foreground = add_along(_on_rgb(weight) * colour, 0)[0] * _on_rgb(scale)
+    mask = add_along(weight * alpha, 0)[0] * scale
+    frame = foreground + _on_rgb(1 - mask) * background
     return Picture(frame, background, colour, alpha, share=weight * alpha * scale)
+
+
+def _on_rgb(plane: Float[Array, "*rows 1 width"]) -> Float[Array, "*rows 3 width"]:
+    return repeat_along(plane, -2, 3)
