@@ -18,7 +18,7 @@ from gswm_jax.media.videos import VIDEO_SUFFIXES, video_file
 _log = logging.getLogger(__name__)
 
 _MOST_FILES = 5_000_000
-_FEWEST_FRAMES_BESIDE_VIDEOS = 8  # fewer numbered images next to a video are screenshots
+_FEWEST_FRAMES = 8  # fewer numbered images, beside a video or more frames, are screenshots
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")  # frames may be named by their time in seconds
 _SUFFIXES = VIDEO_SUFFIXES + IMAGE_SUFFIXES + ARRAY_SUFFIXES
 _KNOWN = ", ".join(suffix[1:] for suffix in _SUFFIXES)
@@ -103,7 +103,7 @@ def _folder_clips(root: Path) -> list[Clip]:
         whole_files = max(videos, [file for file in arrays if may_hold_video(file)], key=len)
         frames = [file for sequence in sequences for file in sequence]
         # The commonest kind is the data; the others are its previews, thumbnails and labels.
-        if whole_files and len(frames) < max(len(whole_files), _FEWEST_FRAMES_BESIDE_VIDEOS):
+        if whole_files and len(frames) < max(len(whole_files), _FEWEST_FRAMES):
             used = whole_files
             for file in whole_files:
                 clips += _file_clips(file, file.relative_to(root).as_posix())
@@ -148,6 +148,9 @@ def _numbered_sequences(images: list[Path]) -> list[list[Path]]:
     ]
     if 2 * sum(map(len, sequences)) < len(images):
         return []  # names that hold hashes match only by chance
+    sequences = [files for files in sequences if len(files) >= _FEWEST_FRAMES] or sequences
+    if len(sequences) > 1:  # one may well be the other's masks
+        _log.warning("%s and %s start separate clips", sequences[0][0], sequences[1][0].name)
     return [episode for files in sequences for episode in _split_at_restarts(files)]
 
 

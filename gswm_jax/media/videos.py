@@ -70,7 +70,6 @@ def _check_gif_ending(path: Path) -> None:
 
 def _decode(path: Path, turns: list[Image.Transpose], stride: int) -> Iterator[np.ndarray]:
     with _open(path) as (container, stream):
-        stream.thread_type = "AUTO"
         for index, frame in enumerate(_checked_frames(path, container, stream)):
             if index % stride == 0:
                 yield _pixels(frame, turns)
@@ -78,13 +77,14 @@ def _decode(path: Path, turns: list[Image.Transpose], stride: int) -> Iterator[n
 
 def _checked_frames(path: Path, container: Any, stream: Any) -> Iterator[Any]:
     """Decodes, and raises where FFmpeg would take a cut-off file for a shorter one."""
+    decoder = _decoder(stream)
     count, previous_time, longest_gap, reached = 0, None, 0.0, 0.0
     for packet in container.demux():  # sound too, which may outlast the picture
         if packet.pts is not None:
             reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
         if packet.is_corrupt:
             raise InputError(f"{path}: truncated or damaged after {count} frames")
-        for frame in packet.decode() if packet.stream is stream else ():
+        for frame in decoder.decode(packet) if packet.stream is stream else ():
             if frame.is_corrupt:
                 raise InputError(f"{path}: truncated or damaged after {count} frames")
             if frame.time is not None and previous_time is not None:
@@ -97,6 +97,18 @@ def _checked_frames(path: Path, container: Any, stream: Any) -> Iterator[Any]:
     # The last frame's duration is not always stored, so allow for it.
     if stated - reached > 1.5 * (longest_gap or 1 / float(stream.guessed_rate or 1)):
         raise InputError(f"{path}: truncated; it ends at {reached:.2f} of {stated:.2f} seconds")
+
+
+def _decoder(stream: Any) -> Any:
+    import av
+
+    decoder = stream.codec_context
+    if "1" in (stream.metadata.get("alpha_mode"), stream.metadata.get("ALPHA_MODE")):
+        # FFmpeg's own VP8 and VP9 decoders drop WebM's alpha.
+        name = {"vp8": "libvpx", "vp9": "libvpx-vp9"}.get(decoder.name)
+        decoder = av.CodecContext.create(name, "r") if name else decoder
+    decoder.thread_type = "AUTO"
+    return decoder
 
 
 def _stated_seconds(container: Any, stream: Any) -> float:

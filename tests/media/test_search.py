@@ -50,6 +50,7 @@ def numbered(pattern, count):
         (["1_af.png", "2_3c.png", "3_9b1.png", "10_e.png"], [[0, 1, 2, 3]]),
         (["a.png", "b.png", "c.png"], [[0, 1, 2]]),
         ([*numbered("{}.png", 9), "preview.gif", "boxes.npy"], [[*range(9)]]),
+        ([*numbered("{}.png", 9), "plot1.png", "plot2.png"], [[*range(9)]]),
     ],
 )
 def test_frames_are_grouped_and_ordered(tmp_path, names, expected):

@@ -69,6 +69,38 @@ def test_transparent_video_is_composited(tmp_path, encode, video):
     np.testing.assert_array_equal(frames[:, 8:], video[:, 8:])
 
 
+@pytest.mark.parametrize("codec", ["libvpx", "libvpx-vp9"])
+def test_transparent_webm_is_composited(tmp_path, encode, codec):
+    def allow_alpha(stream):
+        stream.options = {"auto-alt-ref": "0"}
+
+    rgba = np.full((4, 32, 32, 4), 255, np.uint8)
+    rgba[:, :16, :, 3] = 0
+    path = encode(tmp_path / "a.webm", rgba, codec, "yuva420p", prepare=allow_alpha)
+    np.testing.assert_allclose(media.find_clips(path)[0].read(), media.as_video(rgba), atol=12)
+
+
+@pytest.mark.parametrize(
+    ("pix_fmt", "tags"),
+    [
+        (
+            "yuv420p10le",
+            {"colorspace": "bt2020nc", "color_primaries": "bt2020", "color_trc": "arib-std-b67"},
+        ),
+        ("yuv420p", {"flags": "+ildct+ilme"}),
+        ("gray", {}),
+    ],
+    ids=["a phone's HDR", "interlaced", "gray"],
+)
+def test_cameras_pixel_formats_decode(tmp_path, encode, pix_fmt, tags):
+    def tag(stream):
+        stream.options = tags
+
+    gray = np.full((4, 32, 32, 3), 120, np.uint8)
+    path = encode(tmp_path / "a.mov", gray, "libx264", pix_fmt, prepare=tag)
+    np.testing.assert_allclose(media.find_clips(path)[0].read(), gray, atol=4)
+
+
 def test_a_gif_of_partial_transparent_frames(tmp_path):
     rgba = np.zeros((5, 16, 24, 4), np.uint8)
     rgba[..., 1] = 200  # hidden
