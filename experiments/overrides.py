@@ -23,7 +23,6 @@ def apply_overrides(config: ConfigDict, arguments: Sequence[str]) -> list[str]:
     values = flags.FlagValues()
     config_flags.DEFINE_config_dict("config", config, flag_values=values, sys_argv=list(arguments))
     try:
-        values["config"].parse(config)
         return values(list(arguments), known_only=True)
     except (flags.Error, TypeError, IndexError) as error:
         raise InputError(" ".join(str(error).split())) from error

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 from jaxtyping import Array, UInt8
@@ -40,6 +40,7 @@ class DataConfig:
     late_arrivals: bool = False
 
 
+@runtime_checkable
 class Episodes(Protocol):
     """A split, by index. Episodes may differ in length."""
 
@@ -48,6 +49,7 @@ class Episodes(Protocol):
     def __getitem__(self, index: int) -> Episode: ...
 
 
+@runtime_checkable
 class Clips(Protocol):
     """Random windows of the training episodes, with no truth."""
 
@@ -66,6 +68,7 @@ class Clips(Protocol):
         ...
 
 
+@runtime_checkable
 class Dataset(Protocol):
     def episodes(self, split: Split) -> Episodes: ...
 

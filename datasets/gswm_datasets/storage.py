@@ -11,6 +11,7 @@ import dataclasses
 import fcntl
 import functools
 import importlib.util
+import json
 import os
 import shutil
 import zlib
@@ -48,7 +49,12 @@ class EpisodeBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):
     ):
         self._variant = variant
         data_dir = os.path.expanduser(data_dir) if data_dir else None  # noqa: PTH111 (keeps URLs)
-        super().__init__(data_dir=data_dir, file_format=file_format or FILE_FORMAT, version=version)
+        try:
+            super().__init__(
+                data_dir=data_dir, file_format=file_format or FILE_FORMAT, version=version
+            )
+        except (json.JSONDecodeError, FileNotFoundError, tfds.core.dataset_info.DatasetInfoFileError) as error:
+            raise _damaged(self.data_dir) from error
 
     @abc.abstractmethod
     def layout(self) -> Mapping[str, jax.ShapeDtypeStruct]:
@@ -181,9 +187,7 @@ class StoredEpisodes:
         try:
             return self._records[index]
         except (RuntimeError, ValueError, IndexError, OSError) as error:
-            raise InputError(
-                f"{self.builder.data_dir} is damaged; delete it and it will be built again"
-            ) from error
+            raise _damaged(self.builder.data_dir) from error
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -233,6 +237,10 @@ class _UncompressedWriter(ExampleWriter):
         ) as writer:
             for _, record in examples:
                 writer.write(record)
+
+
+def _damaged(folder: str) -> InputError:
+    return InputError(f"{folder} is damaged; delete it and it will be built again")
 
 
 @contextlib.contextmanager

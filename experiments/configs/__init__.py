@@ -9,12 +9,13 @@ from pathlib import Path
 
 from ml_collections import ConfigDict
 
-from experiments.configs import paper, quickstart, smoke
+from experiments.configs import paper, quickstart, smoke, video
 from gswm_jax.errors import InputError, choose
 
 CONFIGS: dict[str, Callable[..., ConfigDict]] = {
     "quickstart": quickstart.get_config,
     "smoke": smoke.get_config,
+    "video": video.get_config,
     **{name: functools.partial(paper.get_config, name) for name in paper.EXPERIMENTS},
 }
 

@@ -29,7 +29,9 @@ class Checkpoints:
         # the best. No score is ever compared here, where a NaN could evict it.
         newest = operator.itemgetter("step")
         policies = ocp.checkpoint_managers
-        keep_best = policies.BestN(newest, n=1, keep_checkpoints_without_metrics=False)
+        keep_best = policies.BestN(
+            get_metric_fn=newest, n=1, keep_checkpoints_without_metrics=False
+        )
         options = ocp.CheckpointManagerOptions(
             best_fn=newest,
             preservation_policy=policies.AnyPreservationPolicy([policies.LatestN(2), keep_best]),

@@ -116,4 +116,6 @@ def for_each_stream(
     if array.shape not in (shape, batch_shape + shape):
         shapes = " or ".join(map(str, sorted({shape, batch_shape + shape}, key=len)))
         raise InputError(f"{name} must have shape {shapes}, not {array.shape}.")
+    if not isinstance(array, jax.core.Tracer) and not np.isfinite(array).all():
+        raise InputError(f"{name} must be finite.")
     return jnp.broadcast_to(array.astype(kind), batch_shape + shape)

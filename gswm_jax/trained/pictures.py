@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Shaped
 
-from gswm_jax.errors import InputError
+from gswm_jax.errors import InputError, choose
 from gswm_jax.geometry import from_planar
 from gswm_jax.models.gswm import GSWM, Objects, Scene, sequences
 from gswm_jax.models.gswm.rendering import Picture
@@ -51,7 +51,8 @@ def draw(network: GSWM, variables: Variables, snapshots: Snapshot, part: str) ->
         id=snapshots.ids,
         slot=snapshots.ids,
     )
-    return _PARTS[part](sequences.render(network, variables, Scene(objects, snapshots.context)))
+    pick = choose(_PARTS, part, "picture")
+    return pick(sequences.render(network, variables, Scene(objects, snapshots.context)))
 
 
 def draw_in_chunks(

@@ -14,7 +14,7 @@ from jaxtyping import Array
 from gswm_jax.errors import InputError, choose
 from gswm_jax.models.gswm import GSWM, GSWMConfig
 from gswm_jax.models.gswm.sequences import Variables
-from gswm_jax.trained import inputs, pictures, streams
+from gswm_jax.trained import edits, inputs, pictures, streams
 from gswm_jax.trained.inputs import Footage, whole_number
 from gswm_jax.trained.model_files import ModelFile, write_model_file
 from gswm_jax.trained.snapshots import Snapshot, concatenate_on_host, stack_on_host
@@ -79,7 +79,7 @@ class VideoModel:
         """Finds and follows the objects in a video."""
         footage = inputs.open_footage(video)
         axis, chunks, pending = len(footage.batch_shape), [], []
-        for _, snapshot in self._follow(footage, discover, seed):
+        for state, snapshot in self._follow(footage, discover, seed):  # noqa: B007
             if len(pending) == _FRAMES_IN_FLIGHT:
                 chunks.append(stack_on_host(pending, axis))
                 pending = []
@@ -87,7 +87,10 @@ class VideoModel:
         snapshots = concatenate_on_host([*chunks, stack_on_host(pending, axis)], axis)
         clips = np.array(footage.clips, object).reshape(footage.batch_shape)
         size, rate = footage.clips[0].size, footage.clips[0].frame_rate
-        return Tracks(snapshots, self.network, self.variables, size, self.frame_stride, rate, clips)
+        state = self._at_end(state, footage)
+        return Tracks(
+            snapshots, self.network, self.variables, size, self.frame_stride, rate, clips, state
+        )
 
     def imagine(
         self,
@@ -170,6 +173,24 @@ class VideoModel:
         """Draws frames, segmentation, background or layers, as `Tracks` has them, all at once."""
         return pictures.draw(self.network, self.variables, snapshots, part)
 
+    def move(self, state: Stream, slot: Any, to: Any) -> Stream:
+        """Puts an object's centre at (x, y), in the input's pixels. It keeps its velocity.
+
+        In every edit, a batch takes one slot or place for all, or one for each.
+        """
+        return self._run(edits.move, state, _object(state, slot), _point(state, to))
+
+    def remove(self, state: Stream, slot: Any) -> Stream:
+        return self._run(edits.remove, state, _object(state, slot))
+
+    def duplicate(self, state: Stream, slot: Any, to: Any) -> Stream:
+        """Puts a copy of an object at (x, y), in an empty slot and with a new id."""
+        edits.require_empty_slot(_checked(state))
+        return self._run(edits.duplicate, state, _object(state, slot), _point(state, to))
+
+    def swap_appearance(self, state: Stream, slot: Any, other: Any) -> Stream:
+        return self._run(edits.swap_appearance, state, _object(state, slot), _object(state, other))
+
     def _run(self, function: Any, state: Stream, *arrays: Any, **constants: int) -> Any:
         return function(self.network, self.variables, _checked(state), *arrays, **constants)
 
@@ -187,7 +208,10 @@ class VideoModel:
     def _last_state(self, footage: Footage, discover: str, seed: Any) -> Stream:
         for state, _ in self._follow(footage, discover, seed):  # noqa: B007
             pass
-        # Frames that the stride skipped at the end count too, or `step` would go on out of phase.
+        return self._at_end(state, footage)
+
+    def _at_end(self, state: Stream, footage: Footage) -> Stream:
+        """Counts the last frames that the stride skipped, or `step` would go on out of phase."""
         fed, length = state.frames_fed, footage.clips[0].frame_count or 0
         return state._replace(frames_fed=jnp.clip(length, fed, fed + self.frame_stride - 1))
 
@@ -198,6 +222,16 @@ def _checked(state: Any) -> Stream:
             f"A state from `start`, `step` or `observe` is needed, not a {type(state).__name__}."
         )
     return state
+
+
+def _object(state: Stream, slot: Any) -> Array:
+    slots = inputs.for_each_stream(slot, "slot", _checked(state).batch_shape, int)
+    edits.require_object(state, slots)
+    return slots
+
+
+def _point(state: Stream, point: Any) -> Array:
+    return inputs.for_each_stream(point, "to", state.batch_shape, float, (2,))
 
 
 def _sized(state: Stream, size: tuple[int, int]) -> Stream:

@@ -1,0 +1,29 @@
+"""Writes a model as one portable file that holds its weights, config and format version.
+
+python -m experiments.export --model=runs/balls --output=balls.safetensors
+python -m experiments.export --model=maze.pth --preset=maze --output=maze.safetensors
+"""
+
+from absl import flags
+
+import gswm_jax
+from experiments import command, model_flags
+from gswm_jax.trained.writing import require_free
+
+
+def export(source: str, output: str, preset: str | None = None, overwrite: bool = False) -> None:
+    require_free(output, overwrite, "--overwrite")
+    gswm_jax.load(source, preset).save(output, overwrite)
+
+
+def main(arguments: list[str]) -> None:
+    given = model_flags.require(arguments, "model", "output")
+    export(given.model, given.output, given.preset, given.overwrite)
+    print(f"Wrote {given.output}")
+
+
+if __name__ == "__main__":
+    model_flags.define()
+    flags.DEFINE_string("output", None, "The .safetensors file to write.")
+    flags.adopt_module_key_flags(model_flags)
+    command.run(main)

@@ -1,0 +1,46 @@
+"""GMIOO's settings. The defaults are the published model."""
+
+import dataclasses
+
+from gswm_jax.stills.config import MAX_ITERATIONS, AttentionConfig
+
+
+@dataclasses.dataclass(frozen=True)
+class GMIOOConfig(AttentionConfig):
+    """docs/still-images.md explains each field."""
+
+    shape_size: int = 32
+    alpha: float = 1e-3
+
+    # The ablations.
+    iterations: int = 2
+    initialiser: str = "network"  # or "random"
+
+    # The two aids to training, in steps.
+    background_pull_steps: int = 19_500
+    mixture_steps: tuple[int, int] = (19_500, 39_000)
+
+    reorder: bool = False  # sort the layers after each pass
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_within(1, 4096, "shape_size")
+        self.require(self.alpha > 0, "alpha", "positive")
+        self.require(self.initialiser in ("network", "random"), "initialiser", "network or random")
+        self.require_within(int(self.initialiser == "random"), MAX_ITERATIONS, "iterations")
+        self.require(self.background_pull_steps > 0, "background_pull_steps", "positive")
+        first, last = self.mixture_steps
+        self.require(0 <= first < last, "mixture_steps", "(first, last), in order")
+
+
+NARROW = GMIOOConfig(
+    narrow=True,
+    reorder=True,
+    hidden_size=64,
+    shape_size=8,
+    colour_size=4,
+    iterations=1,
+    sigma=0.5,
+    background_pull_steps=200,
+    mixture_steps=(1000, 4000),
+)

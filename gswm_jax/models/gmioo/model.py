@@ -1,0 +1,110 @@
+"""GMIOO's bound, its answer for an image, and scenes drawn from its prior."""
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax.lax import stop_gradient
+from jaxtyping import Array, ArrayLike, Bool, Float, Key
+
+from gswm_jax.models.gmioo import occlusion, stick_breaking
+from gswm_jax.models.gmioo.config import GMIOOConfig
+from gswm_jax.models.gmioo.inference import PRESENCE_NOISE, Belief, Inference
+from gswm_jax.stills.attention import Picture, as_box, box_prior
+from gswm_jax.stills.decomposition import Decomposition, StillNetwork, Terms, pixel_cost
+from gswm_jax.stills.networks import scan
+
+
+class GMIOO(StillNetwork):
+    config: GMIOOConfig
+
+    def setup(self) -> None:
+        self.inference = Inference(self.config)
+
+    def __call__(
+        self, image: Picture, key: Key[Array, ""] | None = None, step: ArrayLike = 0
+    ) -> tuple[Terms, Terms]:
+        passes = self.inference(image, key)
+        terms = jax.vmap(lambda belief: negative_bound(self.config, image, belief, step))(passes)
+        objects = (passes.slots.logit[-1] > 0).sum(dtype=jnp.float32)
+        return jax.tree.map(jnp.mean, terms), {"objects": objects}
+
+    def decompose(self, image: Picture, key: Key[Array, ""] | None = None) -> Decomposition:
+        belief = jax.tree.map(lambda leaf: leaf[-1], self.inference(image, key))
+        slots, presence = belief.slots, jax.nn.sigmoid(belief.slots.logit)
+        if key is None:
+            present = slots.logit > 0
+        else:
+            present = jax.random.bernoulli(jax.random.fold_in(key, PRESENCE_NOISE), presence)
+        loss = jnp.stack(list(negative_bound(self.config, image, belief, 0).values())).sum()
+        drawn = self._draw(present, slots.patch, slots.box, slots.colour, belief.background.colour)
+        return drawn._replace(presence=presence, loss=loss)
+
+    def sample(self, key: Key[Array, ""], objects: int | None = None) -> Decomposition:
+        """A scene from the prior, or from the prior given the number of objects."""
+        config = self.config
+        presence_key, box_key, code_key, background_key = jax.random.split(key, 4)
+        if objects is None:
+            present = stick_breaking.draw_presence(presence_key, config.slots, config.alpha)
+        else:
+            present = jnp.arange(config.slots) < objects
+        boxes = jax.vmap(lambda noise: as_box(box_prior(config).sample(noise)))(
+            jax.random.normal(box_key, (config.slots, 4))
+        )
+        codes = jax.random.normal(code_key, (config.slots, config.shape_size + config.colour_size))
+        _, (patches, colours) = scan(
+            self.inference.heads, lambda heads, _, code: (None, heads.decode(code)), None, codes
+        )
+        background = jnp.zeros(config.channels)
+        if config.background == "inferred":
+            code = jax.random.normal(background_key, (config.colour_size,))
+            background = self.inference.background_head.decoder(code)
+        return self._draw(present, patches, boxes, colours, background)
+
+    def _draw(
+        self,
+        present: Bool[Array, " slot"],
+        patches: Float[Array, "slot side side"],
+        boxes: Float[Array, "slot 4"],
+        colours: Float[Array, "slot channel"],
+        background: Float[Array, " channel"],
+    ) -> Decomposition:
+        place = jax.vmap(occlusion.place, (0, 0, None))
+        shapes = place(present[:, None, None] * patches, boxes, self.config.frame_size)
+        shares, left = occlusion.visibility(shapes)
+        return Decomposition(
+            presence=present.astype(jnp.float32),
+            present=present,
+            shapes=shapes,
+            colours=colours,
+            layers=jax.vmap(occlusion.over, (0, 0, None))(
+                shapes, colours, background[None, :, None]
+            ),
+            background=background,
+            picture=occlusion.compose(shapes, colours, background)[0],
+            owners=shares.argmax(axis=0),
+            foreground=shares.max(axis=0) > left,
+            loss=jnp.full((), jnp.nan),
+        )
+
+
+def negative_bound(config: GMIOOConfig, image: Picture, belief: Belief, step: ArrayLike) -> Terms:
+    """The values are the bound's. The step only chooses the reconstruction's gradient."""
+    slots, background = belief
+    opacities = jax.vmap(lambda slot: slot.opacity(config.frame_size))(slots)
+    blended, mixture = occlusion.squared_errors(image, opacities, slots.colour, background.colour)
+
+    # The bound punishes a half-learned layer for showing at all, and a picture's error does not.
+    first, last = config.mixture_steps
+    share = optax.linear_schedule(0.0, 1.0, last - first, first)(step)
+    # Otherwise a slot can take the background's place before the background has learned it.
+    pull = optax.linear_schedule(1.0, 0.0, config.background_pull_steps)(step)
+    stray = ((background.colour - image.mean(axis=(0, 2))) ** 2).mean() * image.size
+    aided = (1 - share) * blended + share * mixture + pull * stray
+    return {
+        "reconstruction": pixel_cost(config, stop_gradient(mixture - aided) + aided),
+        "sticks": stick_breaking.stick_kl(slots.tau, config.alpha).sum(),
+        "presence": stick_breaking.presence_kl(slots.tau, slots.logit).sum(),
+        "boxes": slots.box_kl.sum(),
+        "codes": slots.code_kl.sum(),
+        "background": background.kl,
+    }

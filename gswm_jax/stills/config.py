@@ -1,0 +1,68 @@
+"""The settings that GMIOO, AIR and N-EM have in common."""
+
+import dataclasses
+
+from gswm_jax.errors import InputError
+
+MAX_IMAGE_SIDE = 256
+MAX_SLOTS = 64
+MAX_ITERATIONS = 100
+
+
+@dataclasses.dataclass(frozen=True)
+class StillConfig:
+    """docs/still-images.md explains each field."""
+
+    frame_size: tuple[int, int] = (48, 48)  # height, width
+    channels: int = 3
+    slots: int = 4
+    sigma: float = 0.3
+    hidden_size: int = 256
+    patch_size: int = 20
+    object_size: float = 0.5  # a typical box's side, as a fraction of the image's
+    narrow: bool = False  # dense layers that look through a window, in place of convolutions
+
+    def __post_init__(self) -> None:
+        self.require(
+            len(self.frame_size) == 2 and all(8 <= n <= MAX_IMAGE_SIDE for n in self.frame_size),
+            "frame_size",
+            f"(height, width), each from 8 to {MAX_IMAGE_SIDE}",
+        )
+        self.require(self.channels in (1, 3), "channels", "1 or 3")
+        self.require_within(1, MAX_SLOTS, "slots")
+        self.require_within(2, 4096, "hidden_size")
+        self.require_within(4, MAX_IMAGE_SIDE, "patch_size")
+        self.require(self.patch_size % 4 == 0, "patch_size", "a multiple of 4")
+        self.require(self.sigma > 0, "sigma", "positive")
+        self.require(0 < self.object_size < 1, "object_size", "between 0 and 1")
+
+    def require(self, holds: bool, field: str, rule: str) -> None:
+        if not holds:
+            raise InputError(f"model.{field} is {getattr(self, field)!r}; it must be {rule}.")
+
+    def require_within(self, low: int, high: int, *fields: str) -> None:
+        for field in fields:
+            self.require(low <= getattr(self, field) <= high, field, f"from {low} to {high}")
+
+    @property
+    def planar_shape(self) -> tuple[int, int, int]:
+        return self.frame_size[0], self.channels, self.frame_size[1]
+
+    def widths(self, *shares: float) -> tuple[int, ...]:
+        """Hidden layers as shares of `hidden_size`. A narrow model keeps only the first."""
+        return tuple(int(share * self.hidden_size) for share in shares[: 1 if self.narrow else None])
+
+
+@dataclasses.dataclass(frozen=True)
+class AttentionConfig(StillConfig):
+    """For the models that give each object a box and a code."""
+
+    background: str = "inferred"  # or "known"
+    colour_size: int = 32
+    box_prior_std: float = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require(self.background in ("inferred", "known"), "background", "inferred or known")
+        self.require_within(1, 4096, "colour_size")
+        self.require(self.box_prior_std > 0, "box_prior_std", "positive")

@@ -1,0 +1,95 @@
+"""What-if edits of a stream's objects, as pure functions. Positions are in the input's pixels."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from gswm_jax.errors import InputError
+from gswm_jax.models.gswm import GSWM, Objects
+from gswm_jax.models.gswm.objects import PRESENT, Slots, take
+from gswm_jax.models.gswm.sequences import Variables
+from gswm_jax.trained.recollection import revise_memory
+from gswm_jax.trained.snapshots import pixels_per_unit
+from gswm_jax.trained.streams import Stream, compiled
+
+Slot = Int[Array, ""]
+Point = Float[Array, "2"]  # x, y
+
+
+@compiled
+def move(network: GSWM, variables: Variables, stream: Stream, slot: Slot, to: Point) -> Stream:
+    slots = stream.state.slots
+    moved = _placed(slots.objects, slots.objects.slot == slot, to, stream)
+    return _edited(network, variables, stream, slots, moved)
+
+
+@compiled
+def remove(network: GSWM, variables: Variables, stream: Stream, slot: Slot) -> Stream:
+    slots = stream.state.slots
+    presence = jnp.where(slots.objects.slot == slot, 0, slots.objects.presence)
+    return _edited(network, variables, stream, slots, slots.objects.replace(presence=presence))
+
+
+@compiled
+def duplicate(network: GSWM, variables: Variables, stream: Stream, slot: Slot, to: Point) -> Stream:
+    """Copies an object into the emptiest slot. With no empty one, nothing changes."""
+    state = stream.state
+    old, order = state.slots.objects, jnp.arange(network.config.slots)
+    is_copy = (order == old.presence.argmin()) & (old.presence <= PRESENT)
+    slots = take(state.slots, jnp.where(is_copy, (old.slot == slot).argmax(), order))
+    # Discovery draws its ids from the frame count, so skipping a count frees one for good.
+    ids = jnp.where(is_copy, state.frame * network.config.cells, old.id)
+    stream = stream._replace(state=state.replace(frame=state.frame + 1))
+    copied = _placed(slots.objects.replace(id=ids, slot=old.slot), is_copy, to, stream)
+    return _edited(network, variables, stream, slots, copied)
+
+
+@compiled
+def swap_appearance(
+    network: GSWM, variables: Variables, stream: Stream, slot: Slot, other: Slot
+) -> Stream:
+    slots = stream.state.slots
+    own = slots.objects.slot
+    donor = jnp.select([own == slot, own == other], [other, slot], own)
+    what = slots.objects.what[jnp.argsort(own)[donor]]
+    return _edited(network, variables, stream, slots, slots.objects.replace(what=what))
+
+
+def _placed(objects: Objects, chosen: Array, to: Point, stream: Stream) -> Objects:
+    position = to / pixels_per_unit(stream.settings.input_size) - 1
+    where = objects.where.at[:, 2:].set(position)
+    return objects.replace(where=jnp.where(chosen[:, None], where, objects.where))
+
+
+def _edited(
+    network: GSWM, variables: Variables, stream: Stream, slots: Slots, objects: Objects
+) -> Stream:
+    """The stream with these objects, which take their memories from `slots`."""
+    prior = revise_memory(network, variables, stream, slots, objects)
+    slots = Slots(objects, slots.memories.replace(prior=prior))
+    return stream._replace(state=stream.state.replace(slots=slots))
+
+
+def require_object(stream: Stream, slot: Int[Array, "*batch"]) -> None:
+    """Refuses an empty slot. Values that are being traced cannot be checked."""
+    objects = stream.state.slots.objects
+    if _is_traced(objects.presence, objects.slot, slot):
+        return
+    slots, wanted = np.asarray(objects.slot), np.asarray(slot)
+    present = np.asarray(objects.presence) > PRESENT
+    for at in np.ndindex(stream.batch_shape):
+        taken = sorted(slots[at][present[at]].tolist())
+        if wanted[at] not in taken:
+            place = f" of example {at[-1]}" if at else ""
+            raise InputError(f"Slot {wanted[at]}{place} holds no object; those that do: {taken}.")
+
+
+def require_empty_slot(stream: Stream) -> None:
+    presence = stream.state.slots.objects.presence
+    if not _is_traced(presence) and (np.asarray(presence) > PRESENT).all(axis=-1).any():
+        raise InputError(f"All {presence.shape[-1]} slots hold an object; remove one first.")
+
+
+def _is_traced(*arrays: Array) -> bool:
+    return any(isinstance(array, jax.core.Tracer) for array in arrays)
