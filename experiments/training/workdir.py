@@ -24,6 +24,7 @@ _FREE_SETTINGS = (
     "train.log_every",
     "train.validate_every",
     "train.checkpoint_every",
+    "model.remat",
     "data.cache",
     "data.source",
     "evaluation.batch_size",

@@ -51,6 +51,7 @@ class GSWMConfig:
     hidden_size: int = 128
     embedding_size: int = 128
     dtype: str = "float32"
+    remat: bool = False  # compute each frame again in the backward pass, to save memory
 
     # Class names: built in, or among the `parts` given to the model.
     image_encoder: str = "ResNetEncoder"

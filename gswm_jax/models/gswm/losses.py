@@ -47,7 +47,12 @@ def evidence_bound(
     scene, backgrounds, kls, statistics = sequences.infer(
         model, variables, video, noise, discover, step
     )
-    picture = sequences.render(model, variables, scene, backgrounds)
+    if model.config.remat:
+        draw = jax.checkpoint(lambda frame: sequences.render(model, variables, *frame))
+        by_time = sequences.swap_batch_and_time((scene, backgrounds))
+        picture = sequences.swap_batch_and_time(jax.lax.map(draw, by_time))
+    else:
+        picture = sequences.render(model, variables, scene, backgrounds)
     terms = {f"kl_{name}": kl for name, kl in kls.items()}
     terms["reconstruction"] = _reconstruction(model, picture.frame, geometry.to_planar(video), step)
     return Bound(terms, scene, picture, statistics)
@@ -105,4 +110,5 @@ def forecast_error(
         jax.tree.map(lambda array: array[1:], objects),
         None if contexts is None else contexts[:-1],
     )
-    return sequences.swap_batch_and_time(jax.lax.scan(step, (first, memory), inputs)[1])
+    _, errors = jax.lax.scan(sequences.recomputed(model, step), (first, memory), inputs)
+    return sequences.swap_batch_and_time(errors)

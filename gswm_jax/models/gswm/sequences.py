@@ -38,6 +38,11 @@ def swap_batch_and_time(tree: Tree) -> Tree:
     return jax.tree.map(lambda array: jnp.swapaxes(array, 0, 1), tree)
 
 
+def recomputed(model: GSWM, function: Callable[..., Any]) -> Callable[..., Any]:
+    """With `remat`, a gradient keeps only the function's inputs."""
+    return jax.checkpoint(function) if model.config.remat else function
+
+
 def _on_each(function: Callable[[Array], Array], array: Array, leading: int) -> Array:
     """Applies a network that has one batch axis to an array that has several."""
     result = function(array.reshape(-1, *array.shape[leading:]))
@@ -59,7 +64,8 @@ def draw_backgrounds(model: GSWM, variables: Variables, codes: Array | None) -> 
     """[..., height, width, 3] from [..., context]; None where the model has no background."""
     if codes is None:
         return None
-    return _on_each(bound(model, variables, "context.decoder"), codes, codes.ndim - 1)
+    decode = recomputed(model, bound(model, variables, "context.decoder"))
+    return _on_each(decode, codes, codes.ndim - 1)
 
 
 def observe_context(
@@ -68,7 +74,7 @@ def observe_context(
     """Returns the last memories, and each frame's code and KL."""
     if memories is None:
         return None, None, jnp.zeros(video.shape[:2])
-    encodings = _on_each(bound(model, variables, "context.encoder"), video, 2)
+    encodings = _on_each(recomputed(model, bound(model, variables, "context.encoder")), video, 2)
     step = bound(model, variables, "context.observe")
     memories, outputs = jax.lax.scan(
         lambda carry, inputs: step(carry, *inputs),
@@ -120,7 +126,9 @@ def _read_frames(
 
     frames, backgrounds, noise = swap_batch_and_time((video, backgrounds, noise))
     statistics, features = jax.lax.scan(
-        encode_if_discovering, variables.get("batch_stats", {}), (discover, (frames, backgrounds))
+        recomputed(model, encode_if_discovering),
+        variables.get("batch_stats", {}),
+        (discover, (frames, backgrounds)),
     )
     numbers = first_frame + jnp.arange(len(frames))[:, None]
     planar = geometry.to_planar(frames)
@@ -213,7 +221,8 @@ def infer(
     percept, kls = _perceive(model, variables, None, at(0), step)
     outputs = jax.tree.map(lambda array: array[None], (percept.objects, kls))
     if len(discover) > 1:
-        _, later = jax.lax.scan(advance, percept, (at(slice(-1)), at(slice(1, None))))
+        pairs = at(slice(-1)), at(slice(1, None))
+        _, later = jax.lax.scan(recomputed(model, advance), percept, pairs)
         outputs = jax.tree.map(lambda *both: jnp.concatenate(both), outputs, later)
     objects, kls = swap_batch_and_time(outputs)
     return Inference(Scene(objects, codes), backgrounds, kls | {"context": context_kl}, statistics)
