@@ -8,7 +8,7 @@ _FEWEST_OBJECTS = 0.1  # a frame, on average
 _MOST_FULL_FRAMES = 0.9
 
 
-def collapse_warnings(scores: Scores, config: ConfigDict) -> list[str]:
+def collapse_warnings(scores: Scores, config: ConfigDict, judge_slots: bool) -> list[str]:
     """Reads label-free scores. Names the settings in users' terms where the config has them."""
     plain = "object_size" in config.data
     size = "data.object_size" if plain else "model.size_prior"
@@ -18,7 +18,7 @@ def collapse_warnings(scores: Scores, config: ConfigDict) -> list[str]:
             f"No objects are found: {cause}. Check that {size} matches the objects, or lower "
             "model.sigma.start and model.sigma.end so that faint ones count."
         ]
-    if (scores.get("full_slots_share") or 0) > _MOST_FULL_FRAMES:
+    if judge_slots and (scores.get("full_slots_share") or 0) > _MOST_FULL_FRAMES:
         slots = "data.max_objects" if plain else "model.slots"
         return [
             f"All slots are full. If there really are so many objects, raise {slots}. If objects "

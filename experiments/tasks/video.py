@@ -23,7 +23,7 @@ from gswm_jax.errors import InputError, choose
 from gswm_jax.models import gswm
 from gswm_jax.models.gswm import losses
 from gswm_jax.models.gswm.noise import draw_discovery_frames
-from gswm_jax.models.gswm.objects import PRESENT
+from gswm_jax.presence import is_present
 from gswm_jax.records import from_dict
 from gswm_jax.trained import VideoModel
 
@@ -85,7 +85,7 @@ class VideoTask:
         bound = losses.evidence_bound(network, variables, video, noise, discover, step)
         terms = _over_time(bound.terms)
         terms |= {loss.__name__: loss(bound, video) for loss in self._config.losses}
-        objects = (bound.scene.objects.presence > PRESENT).sum(axis=2).mean(axis=1)
+        objects = is_present(bound.scene.objects.presence).sum(axis=2).mean(axis=1)
         return Losses(terms, {"objects": objects}, bound.batch_stats)
 
     def _background(
@@ -160,7 +160,9 @@ class VideoTask:
     def warnings(self, scores: Scores, phase: Phase | None) -> list[str]:
         if phase is not None and phase.objective == "background":
             return []
-        return collapse_warnings(scores, self._config)
+        # Until propagation is trained, objects pile up however well they are found.
+        tracks = phase is None or phase.length > 1
+        return collapse_warnings(scores, self._config, judge_slots=tracks)
 
     def figures(self, model: VideoModel) -> Any:
         return evaluators.figures(_on_episodes(model), self._episodes("test"), self._evaluation)

@@ -16,7 +16,7 @@ def take(lengths, steps=3, **options):
     return np.array(list(itertools.islice(windows(np.array(lengths), **options), steps)))
 
 
-@settings(derandomize=True, max_examples=50, deadline=None, database=None)
+@settings(max_examples=50)
 @given(
     lengths=st.lists(st.integers(0, 20), max_size=6).map(lambda lengths: [*lengths, 3]),
     seed=st.integers(0, 2**40),

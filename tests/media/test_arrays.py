@@ -49,7 +49,7 @@ def test_a_batch_and_a_single_frame_match_the_clip(video):
     np.testing.assert_array_equal(media.as_frame(video[5], (8, 12)), frames[1])
 
 
-@settings(max_examples=25, derandomize=True, deadline=None, database=None)
+@settings(max_examples=25)
 @given(st.integers(200, 1100), st.integers(200, 1100), st.floats(0.2, 0.7), st.floats(0.2, 0.7))
 def test_resizing_keeps_an_objects_place_and_area(height, width, y, x):
     top, left = int(y * height), int(x * width)

@@ -108,7 +108,7 @@ def test_a_broken_link_is_named(tmp_path, refusal):
     assert refusal(tmp_path).startswith(f"{tmp_path / 'b.mp4'}: No such file")
 
 
-@settings(max_examples=30, derandomize=True, deadline=None, database=None)
+@settings(max_examples=30)
 @given(
     st.lists(st.integers(0, 10**6), unique=True), st.integers(0, 7), st.text("aZé _²", max_size=5)
 )

@@ -38,7 +38,7 @@ def test_many_clips_are_held_out_whole_and_from_all_over():
     assert min(test) < 50 < max(test)
 
 
-@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@settings(max_examples=300)
 @given(st.lists(st.integers(1, 30) | st.integers(1, 2000), min_size=1, max_size=30))
 def test_every_frame_is_in_exactly_one_split(lengths):
     division = divided(lengths)

@@ -115,7 +115,7 @@ draw, segment = jax.jit(Balls().draw), jax.jit(Balls().segment)
 RED_THEN_BLUE = DiscSetting(np.array([[255, 0, 0], [0, 0, 255]], np.float32))
 
 
-@settings(derandomize=True, max_examples=25, deadline=None, database=None)
+@settings(max_examples=25)
 @given(st.floats(10, 54), st.floats(10, 54))
 def test_a_drawn_ball_has_the_right_area_and_centre(x, y):
     state = RED_THEN_BLUE, np.array([[x, y], [32, 32]], np.float32), np.array([True, False])

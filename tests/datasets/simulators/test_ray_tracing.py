@@ -8,7 +8,7 @@ from gswm_datasets.simulators import ray_tracing
 from gswm_datasets.simulators.rigid_bodies import CUBE, CYLINDER, SPHERE, Bodies
 
 SIZE = (96, 128)
-quick = settings(derandomize=True, max_examples=20, deadline=None, database=None)
+quick = settings(max_examples=20)
 shapes = st.sampled_from([SPHERE, CYLINDER, CUBE])
 poses = st.tuples(st.floats(-2, 2), st.floats(-2, 2), st.floats(0, 6))
 

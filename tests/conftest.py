@@ -1,0 +1,33 @@
+"""Checks shape annotations, seeds the property tests, and keeps caches out of the home folder."""
+
+import os
+import shutil
+import tempfile
+
+import beartype
+import hypothesis
+import jaxtyping
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+SHAPE_CHECKED = [
+    f"gswm_jax.{name}"
+    for name in ("geometry", "layers", "convolutions", "distributions", "models.gswm")
+]
+
+
+def check_types(function):
+    """Leaves out constructors, since JAX also builds pytrees around placeholders."""
+    return function if function.__name__ == "__init__" else beartype.beartype(function)
+
+
+def pytest_configure(config):
+    """Workers and subprocesses inherit these, so each program is compiled once in a test run."""
+    if not hasattr(config, "workerinput"):
+        folder = tempfile.mkdtemp(prefix="gswm-tests-")
+        config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+        os.environ["TFDS_DATA_DIR"] = f"{folder}/tfds"
+        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", f"{folder}/xla")
+        os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
+    jaxtyping.install_import_hook(SHAPE_CHECKED, "tests.conftest.check_types")
