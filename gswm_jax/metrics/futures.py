@@ -4,8 +4,8 @@ import numpy as np
 from jaxtyping import Bool, Float, Integer, Shaped
 
 from gswm_jax.metrics.prediction import position_errors
-from gswm_jax.metrics.presence import is_present
 from gswm_jax.metrics.step_means import StepMeans
+from gswm_jax.presence import is_present
 
 
 def agents_in_corridor(

@@ -6,8 +6,8 @@ import numpy as np
 from jaxtyping import Bool, Float, Integer, Shaped
 from scipy.optimize import linear_sum_assignment
 
-from gswm_jax.metrics.presence import is_present
 from gswm_jax.metrics.step_means import StepMeans, ratio
+from gswm_jax.presence import is_present
 
 # About the mean distance between two random points of the frame: a miss costs a blind guess.
 MISS_PENALTY = 0.5

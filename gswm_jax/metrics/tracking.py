@@ -6,8 +6,8 @@ import numpy as np
 from jaxtyping import Bool, Float, Integer, Shaped
 from scipy.optimize import linear_sum_assignment
 
-from gswm_jax.metrics.presence import is_present
 from gswm_jax.metrics.step_means import ratio
+from gswm_jax.presence import is_present
 
 MATCHING_IOU = 0.5
 

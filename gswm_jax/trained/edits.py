@@ -7,8 +7,9 @@ from jaxtyping import Array, Float, Int
 
 from gswm_jax.errors import InputError
 from gswm_jax.models.gswm import GSWM, Objects
-from gswm_jax.models.gswm.objects import PRESENT, Slots, take
+from gswm_jax.models.gswm.objects import Slots, take
 from gswm_jax.models.gswm.sequences import Variables
+from gswm_jax.presence import is_present
 from gswm_jax.trained.recollection import revise_memory
 from gswm_jax.trained.snapshots import pixels_per_unit
 from gswm_jax.trained.streams import Stream, compiled
@@ -36,7 +37,7 @@ def duplicate(network: GSWM, variables: Variables, stream: Stream, slot: Slot, t
     """Copies an object into the emptiest slot. With no empty one, nothing changes."""
     state = stream.state
     old, order = state.slots.objects, jnp.arange(network.config.slots)
-    is_copy = (order == old.presence.argmin()) & (old.presence <= PRESENT)
+    is_copy = (order == old.presence.argmin()) & ~is_present(old.presence)
     slots = take(state.slots, jnp.where(is_copy, (old.slot == slot).argmax(), order))
     # Discovery draws its ids from the frame count, so skipping a count frees one for good.
     ids = jnp.where(is_copy, state.frame * network.config.cells, old.id)
@@ -77,7 +78,7 @@ def require_object(stream: Stream, slot: Int[Array, "*batch"]) -> None:
     if _is_traced(objects.presence, objects.slot, slot):
         return
     slots, wanted = np.asarray(objects.slot), np.asarray(slot)
-    present = np.asarray(objects.presence) > PRESENT
+    present = is_present(np.asarray(objects.presence))
     for at in np.ndindex(stream.batch_shape):
         taken = sorted(slots[at][present[at]].tolist())
         if wanted[at] not in taken:
@@ -87,7 +88,7 @@ def require_object(stream: Stream, slot: Int[Array, "*batch"]) -> None:
 
 def require_empty_slot(stream: Stream) -> None:
     presence = stream.state.slots.objects.presence
-    if not _is_traced(presence) and (np.asarray(presence) > PRESENT).all(axis=-1).any():
+    if not _is_traced(presence) and is_present(np.asarray(presence)).all(axis=-1).any():
         raise InputError(f"All {presence.shape[-1]} slots hold an object; remove one first.")
 
 

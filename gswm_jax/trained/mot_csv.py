@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gswm_jax.metrics.presence import is_present
+from gswm_jax.presence import is_present
 from gswm_jax.trained.snapshots import Snapshot
 
 

@@ -12,9 +12,9 @@ from jaxtyping import Bool, Float, Int
 
 from gswm_jax import media
 from gswm_jax.errors import InputError
-from gswm_jax.metrics.presence import is_present
 from gswm_jax.models.gswm import GSWM
 from gswm_jax.models.gswm.sequences import Variables
+from gswm_jax.presence import is_present
 from gswm_jax.trained import animations
 from gswm_jax.trained.mot_csv import mot_lines
 from gswm_jax.trained.pictures import draw_in_chunks

@@ -4,7 +4,7 @@ import numpy as np
 from jaxtyping import Float, Integer, Real, Shaped, UInt8
 
 from gswm_jax.errors import InputError
-from gswm_jax.metrics.presence import is_present
+from gswm_jax.presence import is_present
 from gswm_jax.visualize.palette import INK, Colour, colour_of
 from gswm_jax.visualize.pixels import enlarge
 from gswm_jax.visualize.text import label_picture

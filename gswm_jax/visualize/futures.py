@@ -4,7 +4,7 @@ import numpy as np
 from jaxtyping import Float, Real, Shaped, UInt8
 from PIL import Image, ImageDraw
 
-from gswm_jax.metrics.presence import is_present
+from gswm_jax.presence import is_present
 from gswm_jax.visualize.palette import INK, colour_of
 from gswm_jax.visualize.pixels import enlarge
 

@@ -12,7 +12,8 @@ from gswm_jax.layers import MLP, Dense, celu
 from gswm_jax.models.gswm.beliefs import Belief, KLs, attribute_kls, calm_gaussian, no_kls
 from gswm_jax.models.gswm.config import GSWMConfig
 from gswm_jax.models.gswm.noise import ObjectNoise
-from gswm_jax.models.gswm.objects import PRESENT, Objects, split_attributes
+from gswm_jax.models.gswm.objects import Objects, split_attributes
+from gswm_jax.presence import is_present
 
 
 class _GridHead(nn.Module):
@@ -114,7 +115,7 @@ class Discovery(nn.Module):
         redundant = jnp.zeros(config.cells, bool)
         if propagated is not None:
             overlaps = geometry.overlap(where, propagated.where) > config.rejection_overlap
-            redundant = (overlaps & (propagated.presence > PRESENT)).any(axis=-1)
+            redundant = (overlaps & is_present(propagated.presence)).any(axis=-1)
         if config.duplicate_overlap < 1:
             # Sure candidates tie at a presence of exactly 1; the earlier cell then wins.
             earlier = jnp.tri(config.cells, k=-1, dtype=bool)

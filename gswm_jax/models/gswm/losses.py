@@ -12,9 +12,10 @@ from gswm_jax.layers import Memory
 from gswm_jax.models.gswm import sequences
 from gswm_jax.models.gswm.model import GSWM
 from gswm_jax.models.gswm.noise import Noise, zero_noise
-from gswm_jax.models.gswm.objects import PRESENT, Objects, Scene
+from gswm_jax.models.gswm.objects import Objects, Scene
 from gswm_jax.models.gswm.rendering import Picture
 from gswm_jax.models.gswm.sequences import Variables, Video
+from gswm_jax.presence import is_present
 
 Terms = dict[str, Float[Array, "batch time"]]
 
@@ -91,7 +92,7 @@ def forecast_error(
         forecast = move(last, memory.hidden, noise)
 
         # Velocity is unknown until an object has been seen twice.
-        counts = (target.presence > PRESENT) & (target.id == last.id) & (time > 1)
+        counts = is_present(target.presence) & (target.id == last.id) & (time > 1)
         miss = (forecast.position - target.position) * pixels
         errors = {
             "position": jnp.sqrt((miss**2).sum(axis=-1) + 1e-2),

@@ -12,9 +12,6 @@ from gswm_jax.models.gswm.config import GSWMConfig
 
 Tree = TypeVar("Tree")
 
-PRESENT = 0.5
-"""An object exists where its presence is above this."""
-
 
 @flax.struct.dataclass
 class Objects:
