@@ -14,7 +14,7 @@ class InputError(ValueError):
 def unknown(kind: str, name: str, known: Iterable[str], hint: str = "") -> InputError:
     """The error for a mistyped name, with the nearest known one."""
     names = list(known)
-    nearest = difflib.get_close_matches(name, names, n=1, cutoff=0.5)
+    nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5)
     advice = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from {', '.join(names)}."
     return InputError(f"Unknown {kind} {name!r}. {advice} {hint}".rstrip())
 

@@ -7,7 +7,9 @@ from typing import Any, Literal, Protocol, runtime_checkable
 import numpy as np
 from jaxtyping import Array, UInt8
 
-from gswm_jax.errors import InputError
+from gswm_jax.errors import InputError, unknown
+
+SMALLEST_SIDE, LARGEST_SIDE = 8, 1024
 
 Split = Literal["train", "validation", "test"]
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
@@ -79,4 +81,13 @@ class Dataset(Protocol):
 
 def require_split(split: str) -> None:
     if split not in SPLITS:
-        raise InputError(f"unknown split {split!r} (known: {', '.join(SPLITS)})")
+        raise unknown("split", split, SPLITS)
+
+
+def require_frame_size(size: tuple[int, int]) -> None:
+    fit = [isinstance(side, int) and SMALLEST_SIDE <= side <= LARGEST_SIDE for side in size]
+    if fit != [True, True]:
+        raise InputError(
+            f"frame_size must be a height and a width in whole pixels from {SMALLEST_SIDE} to "
+            f"{LARGEST_SIDE}, not {size}"
+        )

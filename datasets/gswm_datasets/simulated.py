@@ -13,14 +13,20 @@ import numpy as np
 from jaxtyping import Array, Int, UInt8
 from tqdm import tqdm
 
-from gswm_datasets.dataset import SPLITS, DataConfig, Episode, Split, require_split
+from gswm_datasets.dataset import (
+    SPLITS,
+    DataConfig,
+    Episode,
+    Split,
+    require_frame_size,
+    require_split,
+)
 from gswm_datasets.simulators import SIMULATORS
 from gswm_datasets.simulators.balls import Balls
 from gswm_datasets.simulators.simulator import Simulator, Trajectory
 from gswm_datasets.windows import require_length, windows
 from gswm_jax.errors import InputError
 
-SMALLEST_SIDE, LARGEST_SIDE = 8, 1024
 MOST_EPISODES = 100_000
 # Collisions amplify rounding, and rounding depends on how the compiler vectorises. So episodes
 # are always simulated this many at a time, however many are asked for.
@@ -129,14 +135,8 @@ class SimulatedEpisodes:
 
 
 def _configured_simulator(config: DataConfig) -> Simulator:
-    simulator, size = SIMULATORS[config.name], tuple(config.frame_size)
-    if len(size) != 2 or not all(
-        isinstance(side, int) and SMALLEST_SIDE <= side <= LARGEST_SIDE for side in size
-    ):
-        raise InputError(
-            f"frame_size must be a height and a width in whole pixels from {SMALLEST_SIDE} to "
-            f"{LARGEST_SIDE}, not {config.frame_size}"
-        )
+    simulator, size = SIMULATORS[config.name], config.frame_size
+    require_frame_size(size)
     if not 1 <= config.frame_stride < simulator.frames:
         raise InputError(
             f"frame_stride must be from 1 to {simulator.frames - 1} for {config.name}, "

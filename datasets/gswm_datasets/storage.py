@@ -53,7 +53,11 @@ class EpisodeBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):
             super().__init__(
                 data_dir=data_dir, file_format=file_format or FILE_FORMAT, version=version
             )
-        except (json.JSONDecodeError, FileNotFoundError, tfds.core.dataset_info.DatasetInfoFileError) as error:
+        except (
+            json.JSONDecodeError,
+            FileNotFoundError,
+            tfds.core.dataset_info.DatasetInfoFileError,
+        ) as error:
             raise _damaged(self.data_dir) from error
 
     @abc.abstractmethod

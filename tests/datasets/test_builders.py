@@ -24,7 +24,11 @@ CONFIGS = [
 def sources(request, tmp_path_factory):
     """The config, and its stored and simulated datasets."""
     config = dataclasses.replace(request.param, cache=str(tmp_path_factory.mktemp("cache")))
-    return config, open_dataset(config), open_dataset(dataclasses.replace(config, source="simulator"))
+    return (
+        config,
+        open_dataset(config),
+        open_dataset(dataclasses.replace(config, source="simulator")),
+    )
 
 
 def test_both_sources_give_the_same_episodes(sources):
@@ -84,7 +88,9 @@ def test_options_never_share_a_folder(tmp_path):
     ]
     folders = [BUILDERS["balls_occlusion"](data_dir=tmp_path, **each).data_dir for each in options]
     assert len(set(folders)) == len(options)
-    assert BUILDERS["balls_occlusion"](data_dir=tmp_path, train_episodes=10_000).data_dir == folders[0]
+    assert (
+        BUILDERS["balls_occlusion"](data_dir=tmp_path, train_episodes=10_000).data_dir == folders[0]
+    )
 
 
 def test_tfds_knows_the_datasets_by_name(tmp_path):

@@ -11,9 +11,9 @@ from gswm_jax.errors import InputError
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"name": "ball_interaction"}, "did you mean 'balls_interaction'"),
-        ({"name": "MAZE"}, "did you mean 'maze'"),
-        ({"source": "simulate"}, "did you mean 'simulator'"),
+        ({"name": "ball_interaction"}, "Did you mean 'balls_interaction'"),
+        ({"name": "MAZE"}, "Did you mean 'maze'"),
+        ({"source": "simulate"}, "Did you mean 'simulator'"),
         ({"frame_size": (64, 5000)}, "from 8 to 1024"),
         ({"frame_stride": 0}, "frame_stride must be from 1 to 98"),
         ({"train_episodes": 10**9}, "train_episodes .* 100,000"),

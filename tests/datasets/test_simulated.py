@@ -51,7 +51,7 @@ def test_indexing_ends_where_the_split_does():
     assert len(list(dataset.episodes("test"))) == 2
     with pytest.raises(IndexError):
         dataset.episodes("test")[2]
-    with pytest.raises(InputError, match="unknown split 'val'"):
+    with pytest.raises(InputError, match="Unknown split 'val'"):
         dataset.episodes("val")
 
 

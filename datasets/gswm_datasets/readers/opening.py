@@ -1,11 +1,10 @@
 """Checks a config that names files, and picks their reader."""
 
-from gswm_datasets.dataset import DataConfig, Dataset
+from gswm_datasets.dataset import DataConfig, Dataset, require_frame_size
 from gswm_datasets.readers.obj3d import Obj3dFolder
 from gswm_datasets.readers.published import Hdf5Folder
 from gswm_datasets.readers.truth import TRUTH_READERS
 from gswm_datasets.readers.user_videos import UserVideos
-from gswm_datasets.simulated import LARGEST_SIDE, SMALLEST_SIDE
 from gswm_jax.errors import InputError
 
 
@@ -25,15 +24,7 @@ def open_files(config: DataConfig) -> Dataset:
 
 
 def _check_settings(config: DataConfig) -> None:
-    sides_fit = [
-        isinstance(side, int) and SMALLEST_SIDE <= side <= LARGEST_SIDE
-        for side in config.frame_size
-    ]
-    if sides_fit != [True, True]:
-        raise InputError(
-            f"frame_size must be a height and a width in whole pixels from {SMALLEST_SIDE} to "
-            f"{LARGEST_SIDE}, not {config.frame_size}"
-        )
+    require_frame_size(config.frame_size)
     for field, least in [("frame_stride", 1), ("train_episodes", 0), ("evaluation_episodes", 0)]:
         if getattr(config, field) < least:
             raise InputError(f"{field} must be at least {least}, not {getattr(config, field)}")

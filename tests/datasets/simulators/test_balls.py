@@ -81,7 +81,9 @@ def test_colours(trajectories):
 
     assert fewest_colours("balls_occlusion") == 3
     assert fewest_colours("balls_interaction") < 3
-    used = {tuple(c) for c in trajectories("balls_interaction").setting.colours.reshape(-1, 3) / 255}
+    used = {
+        tuple(c) for c in trajectories("balls_interaction").setting.colours.reshape(-1, 3) / 255
+    }
     assert used == {(0, 0, 1), (1, 0, 0), (1, 1, 0), (1, 0, 1), (0, 1, 1)}
     layered = trajectories("balls_two_layer").setting.colours
     assert (layered == [[0, 0, 255]] * 3 + [[255, 0, 0]] * 3).all()

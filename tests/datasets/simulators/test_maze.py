@@ -10,7 +10,9 @@ CELL = 64 / 7
 
 
 def exits(corridors):
-    return ndimage.convolve(corridors.astype(int), [[0, 1, 0], [1, 0, 1], [0, 1, 0]], mode="constant")
+    return ndimage.convolve(
+        corridors.astype(int), [[0, 1, 0], [1, 0, 1], [0, 1, 0]], mode="constant"
+    )
 
 
 def plain_maze(random):
@@ -75,7 +77,9 @@ def test_agents_walk_the_corridors_and_never_turn_back(mazes, cells):
 
 
 def test_both_ways_out_of_a_junction_are_equally_likely(mazes, cells):
-    heading_right_on_top_row = (cells[:, :-2] == (0, 1)).all(-1) & (cells[:, 1:-1] == (0, 2)).all(-1)
+    heading_right_on_top_row = (cells[:, :-2] == (0, 1)).all(-1) & (cells[:, 1:-1] == (0, 2)).all(
+        -1
+    )
     at_junction = heading_right_on_top_row & mazes.setting.corridors[:, 1, 2, None, None]
     turned_down = cells[:, 2:, :, 0][at_junction] == 1
     assert turned_down.mean() == pytest.approx(0.5, abs=0.04)
