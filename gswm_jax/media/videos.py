@@ -46,9 +46,7 @@ def _open(path: Path) -> Iterator[tuple[Any, Any]]:
     with (
         reading(path, "a video"),
         path.open("rb") as file,
-        av.open(
-            file, "r", container_options=_SELF_CONTAINED, metadata_errors="ignore"
-        ) as container,
+        av.open(file, "r", container_options=_SELF_CONTAINED) as container,
     ):
         stream: Any = container.streams.best("video")
         if stream is None:
