@@ -6,19 +6,14 @@ python -m experiments.export --model=maze.pth --preset=maze --output=maze.safete
 
 from absl import flags
 
-import gswm_jax
 from experiments import command, model_flags
 from gswm_jax.trained.writing import require_free
 
 
-def export(source: str, output: str, preset: str | None = None, overwrite: bool = False) -> None:
-    require_free(output, overwrite, "--overwrite")
-    gswm_jax.load(source, preset).save(output, overwrite)
-
-
 def main(arguments: list[str]) -> None:
     given = model_flags.require(arguments, "model", "output")
-    export(given.model, given.output, given.preset, given.overwrite)
+    require_free(given.output, given.overwrite, "--overwrite")
+    model_flags.load(given).save(given.output, given.overwrite)
     print(f"Wrote {given.output}")
 
 

@@ -1,7 +1,11 @@
 """The flags that the commands for a trained model share."""
 
+from typing import Any
+
 from absl import flags
 
+import experiments
+import gswm_jax
 from gswm_jax.errors import InputError
 
 
@@ -9,6 +13,7 @@ def define() -> None:
     """Called by a command, since flags defined on import would clash with another command's."""
     flags.DEFINE_string("model", None, "A shipped name, workdir, .safetensors or authors' .pth.")
     flags.DEFINE_string("preset", None, "The experiment that a .pth file is from.")
+    flags.DEFINE_string("config", None, "The FILE.py that defines a model's own parts, if any.")
     flags.DEFINE_bool("overwrite", False, "Replace files that exist.")
 
 
@@ -19,3 +24,8 @@ def require(arguments: list[str], *names: str) -> flags.FlagValues:
     if missing := [f"--{name}" for name in names if not flags.FLAGS[name].value]:
         raise InputError(f"Give {' and '.join(missing)}; --help lists the flags.")
     return flags.FLAGS
+
+
+def load(given: flags.FlagValues) -> Any:
+    parts = experiments.get_config(given.config).get("parts", ()) if given.config else ()
+    return gswm_jax.load(given.model, given.preset, parts)

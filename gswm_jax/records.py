@@ -1,6 +1,7 @@
 """Rebuilds frozen dataclasses from the plain values that configs and files hold."""
 
 import dataclasses
+import inspect
 import typing
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -11,10 +12,13 @@ Record = TypeVar("Record")
 
 
 def from_dict(cls: type[Record], values: Mapping[str, Any], prefix: str = "") -> Record:
-    """The reverse of `dataclasses.asdict`, which checks each field's type."""
+    """The reverse of `dataclasses.asdict`, which checks types. Missing fields take defaults."""
     hints = typing.get_type_hints(cls)
     for name in values.keys() - hints.keys():
         raise unknown("field", prefix + name, (prefix + known for known in hints))
+    for name, parameter in inspect.signature(cls).parameters.items():
+        if name not in values and parameter.default is parameter.empty:
+            raise InputError(f"{prefix}{name} is missing.")
     return cls(**{name: _read(hints[name], value, prefix + name) for name, value in values.items()})
 
 
@@ -29,4 +33,4 @@ def _read(kind: Any, value: Any, name: str) -> Any:
     if type(value) is kind or (kind is float and type(value) is int):
         return kind(value)
     wanted = kind if typing.get_origin(kind) else kind.__name__
-    raise InputError(f"{name} must be of type {wanted}, not {value!r}.")
+    raise InputError(f"{name} must be of type {wanted}, not {value!r:.60}.")

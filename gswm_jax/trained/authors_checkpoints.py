@@ -26,7 +26,7 @@ def _state_dict(data: bytes) -> dict[str, np.ndarray]:
         import torch
     except ImportError as error:
         raise InputError(
-            "reading a .pth file needs PyTorch: pip install 'gswm-jax[torch]'"
+            "reading a .pth file needs PyTorch, the extra gswm-jax[torch]: pip install torch"
         ) from error
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -4,8 +4,8 @@ Nothing here knows a model, so every kind shares the format.
 """
 
 import dataclasses
+import functools
 import json
-import typing
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -14,7 +14,8 @@ import numpy as np
 import safetensors.numpy
 from flax import traverse_util
 
-from gswm_jax.errors import InputError, unknown
+from gswm_jax.errors import InputError
+from gswm_jax.records import from_dict
 from gswm_jax.trained.writing import PathLike, as_path, drafting
 
 Config = TypeVar("Config")
@@ -22,8 +23,6 @@ Config = TypeVar("Config")
 SUFFIX = ".safetensors"
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 4 * 2**30
-MAX_WIDTH = 8192
-"""Of a whole-number setting, since even finding a model's shapes builds tuples that long."""
 
 _HEADER_KEY = "gswm_jax"
 
@@ -36,15 +35,20 @@ class ModelFile:
     frame_stride: int = 1
 
 
+@dataclasses.dataclass(frozen=True)
+class _Header:
+    format_version: int
+    kind: str
+    config: dict
+    frame_stride: int = 1
+
+
 def write_model_file(path: PathLike, model: ModelFile, overwrite: bool) -> None:
     if as_path(path).suffix.lower() != SUFFIX:
         raise InputError(f"{path}: the name of a model file must end in {SUFFIX}.")
-    header = {
-        "format_version": FORMAT_VERSION,
-        "kind": model.kind,
-        "config": model.config,
-        "frame_stride": model.frame_stride,
-    }
+    header = dataclasses.asdict(
+        _Header(FORMAT_VERSION, model.kind, model.config, model.frame_stride)
+    )
     flat = traverse_util.flatten_dict(jax.device_get(dict(model.variables)), sep="/")
     # safetensors copies an array's buffer as it lies, whatever its strides.
     tensors = {name: np.asarray(array, order="C") for name, array in flat.items()}
@@ -57,56 +61,39 @@ def parse_model_file(data: bytes) -> ModelFile:
         tensors = safetensors.numpy.load(data)
         # The library gives the metadata of local files only, so read it from the checked bytes.
         contents = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        header = json.loads((contents.get("__metadata__") or {}).get(_HEADER_KEY, "null"))
+        fields = _parse_json((contents.get("__metadata__") or {}).get(_HEADER_KEY, "null"))
         variables = traverse_util.unflatten_dict(tensors, sep="/")
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"truncated, damaged or not a {SUFFIX} file ({error}).") from error
-    if not isinstance(header, dict):
+    if not isinstance(fields, dict):
         raise InputError("it holds tensors, but is not a gswm-jax model.")
-    version = _parse(int, header.get("format_version"), "format_version")
-    if version > FORMAT_VERSION:
+    # Checked first, since a newer header may have other fields.
+    if isinstance(version := fields.get("format_version"), int) and version > FORMAT_VERSION:
         raise InputError(
             f"it has format version {version}, and this gswm-jax reads up to {FORMAT_VERSION};"
             " upgrade gswm-jax."
         )
-    return ModelFile(
-        kind=_parse(str, header.get("kind"), "kind"),
-        config=_parse(dict, header.get("config"), "config"),
-        variables=variables,
-        frame_stride=_parse(int, header.get("frame_stride", 1), "frame_stride"),
-    )
+    header = parse_config(_Header, fields, prefix="")
+    return ModelFile(header.kind, header.config, variables, header.frame_stride)
 
 
-def parse_config(cls: type[Config], fields: dict[str, Any], name: str = "config") -> Config:
-    """Builds a dataclass from JSON, trusting none of it. A missing field takes its default."""
-    types = typing.get_type_hints(cls)
-    values = {}
-    for field, value in fields.items():
-        if field not in types:
-            raise unknown("setting", field, types, "The file may need a newer gswm-jax.")
-        values[field] = _parse(types[field], value, f"{name}.{field}")
-        if types[field] is int and values[field] > MAX_WIDTH:
-            raise InputError(f"its {name}.{field} is {value}, and the limit is {MAX_WIDTH}.")
+def _parse_json(text: str) -> Any:
+    """Refuses numbers that int32 and float32 cannot hold."""
+
+    def number(kind: type, limit: float, digits: str) -> Any:
+        if not abs(kind(digits)) < limit:
+            raise ValueError(f"its header holds the number {digits:.20}")
+        return kind(digits)
+
+    whole, real = functools.partial(number, int, 2**31), functools.partial(number, float, 1e38)
+    return json.loads(text, parse_int=whole, parse_float=real, parse_constant=real)
+
+
+def parse_config(cls: type[Config], fields: Mapping[str, Any], prefix: str = "config.") -> Config:
     try:
-        return cls(**values)
-    except TypeError as error:
-        raise InputError(f"its {name} is incomplete ({error}).") from error
-
-
-def _parse(kind: Any, value: Any, name: str) -> Any:
-    if isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(value, dict):
-        return parse_config(kind, value, name)
-    if typing.get_origin(kind) is tuple and isinstance(value, list):
-        kinds = typing.get_args(kind)
-        kinds = kinds[:1] * len(value) if kinds[-1] is ... else kinds
-        if len(kinds) == len(value):
-            return tuple(_parse(*pair, name) for pair in zip(kinds, value, strict=True))
-    if type(value) in (int, float):
-        if abs(value) < (2**31 if kind is int else 1e38) and kind in (float, type(value)):
-            return kind(value)
-    elif type(value) is kind:
-        return value
-    raise InputError(f"its header is damaged: {name} cannot be {value!r:.40}.")
+        return from_dict(cls, fields, prefix)
+    except InputError as error:
+        raise InputError(f"its header is damaged, or from a newer gswm-jax. {error}") from error
 
 
 def require_fit(variables: Mapping[str, Any], shapes: Mapping[str, Any]) -> None:

@@ -23,6 +23,7 @@ from gswm_jax.trained.streams import Stream
 from gswm_jax.trained.writing import PathLike, as_path, drafting
 
 FORMATS = ("csv", "npz", "gif", "mp4")
+NPZ_FORMAT_VERSION = 1
 MAX_ANIMATED_EXAMPLES = 64
 
 _ARRAYS = ("boxes", "presence", "ids", "depth", "appearance", "velocity", "features")
@@ -164,8 +165,9 @@ class Tracks:
             elif kind == "npz":
                 arrays = {name: getattr(self, name) for name in (*_ARRAYS, "frame_numbers")}
                 arrays |= {part: self._draw(part) for part in pictures}
+                arrays |= {"input_size": self.input_size, "format_version": NPZ_FORMAT_VERSION}
                 with draft.open("wb") as binary:
-                    np.savez_compressed(binary, input_size=self.input_size, **arrays)
+                    np.savez_compressed(binary, **arrays)
             else:
                 rate = self._step_rate() if frame_rate is None else frame_rate
                 media.write_video(draft, self._animation(), rate)

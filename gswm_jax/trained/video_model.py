@@ -3,9 +3,10 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -14,9 +15,9 @@ from jaxtyping import Array
 from gswm_jax.errors import InputError, choose
 from gswm_jax.models.gswm import GSWM, GSWMConfig
 from gswm_jax.models.gswm.sequences import Variables
-from gswm_jax.trained import edits, inputs, pictures, streams
+from gswm_jax.trained import edits, inputs, model_files, pictures, streams
 from gswm_jax.trained.inputs import Footage, whole_number
-from gswm_jax.trained.model_files import ModelFile, write_model_file
+from gswm_jax.trained.model_files import ModelFile
 from gswm_jax.trained.snapshots import Snapshot, concatenate_on_host, stack_on_host
 from gswm_jax.trained.streams import Stream
 from gswm_jax.trained.tracks import Tracks
@@ -27,6 +28,10 @@ MAX_STEPS = 1_000_000
 MAX_BATCH = 65_536
 """Of examples times samples."""
 MAX_STRIDE = 1_000
+MAX_WIDTH = 8192
+"""Of a layer in a file's config, since even finding a model's shapes builds tuples that long."""
+MAX_ACTIVATION = 2**28
+"""Numbers in one array of one frame. The largest published model has under a million."""
 
 _ALWAYS_DISCOVERS = {"every": True, "first": False}
 _FRAMES_IN_FLIGHT = 64  # queued on the device before the host waits for them
@@ -55,6 +60,17 @@ class VideoModel:
         # Weights on the host would be copied to the device again for every frame.
         object.__setattr__(self, "variables", jax.device_put(self.variables))
 
+    @classmethod
+    def from_file(cls, file: ModelFile, parts: Sequence[type[nn.Module]]) -> "VideoModel":
+        network = GSWM(_affordable(model_files.parse_config(GSWMConfig, file.config)), tuple(parts))
+        try:
+            shapes = jax.eval_shape(network.init, jax.random.key(0))
+        except (TypeError, ZeroDivisionError) as error:
+            reason = str(error).partition("\n")[0]
+            raise InputError(f"its config describes no model ({reason})") from error
+        model_files.require_fit(file.variables, shapes)
+        return cls(network, file.variables, file.frame_stride)
+
     @property
     def config(self) -> GSWMConfig:
         return self.network.config
@@ -73,7 +89,7 @@ class VideoModel:
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         """Writes one .safetensors file, which `load` opens."""
         file = ModelFile(KIND, dataclasses.asdict(self.config), self.variables, self.frame_stride)
-        write_model_file(path, file, overwrite)
+        model_files.write_model_file(path, file, overwrite)
 
     def track(self, video: Any, discover: str = "every", seed: Any = None) -> Tracks:
         """Finds and follows the objects in a video."""
@@ -214,6 +230,18 @@ class VideoModel:
         """Counts the last frames that the stride skipped, or `step` would go on out of phase."""
         fed, length = state.frames_fed, footage.clips[0].frame_count or 0
         return state._replace(frames_fed=jnp.clip(length, fed, fed + self.frame_stride - 1))
+
+
+def _affordable(config: GSWMConfig) -> GSWMConfig:
+    """A file's size bounds its weights, but not what its config makes a model compute."""
+    for name, value in vars(config).items():
+        if name.endswith("_size") and isinstance(value, int) and value > MAX_WIDTH:
+            raise InputError(f"its config.{name} is {value}, and the limit is {MAX_WIDTH}.")
+    pairs = config.slots * max(config.slots, config.cells) * config.hidden_size
+    layers = config.slots * 4 * max(math.prod(config.frame_size), config.glimpse_size**2)
+    if max(pairs, layers) > MAX_ACTIVATION:
+        raise InputError(f"its config needs arrays of over {MAX_ACTIVATION:,} numbers a frame.")
+    return config
 
 
 def _checked(state: Any) -> Stream:

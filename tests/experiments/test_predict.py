@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from experiments.predict import Options, folder_names, predict
+from experiments.predict import folder_names, predict
+from experiments.predictions import Options
 from gswm_jax import InputError, media
 from tests.trained import untrained
 from tests.trained.untrained import video
@@ -24,7 +25,7 @@ def written(folder):
     return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*.*"))
 
 
-def test_the_command_writes_every_format_and_then_keeps_them(clips, tmp_path):
+def test_the_command_writes_every_format_and_shows_progress(clips, tmp_path):
     untrained.model().save(tmp_path / "model.safetensors")
     command = [sys.executable, "-m", "experiments.predict", f"--model={tmp_path}", "--stride=2"]
     command += [f"--input={clips / 'a.gif'}", f"--output={tmp_path / 'out'}", "--steps=3"]
@@ -80,7 +81,10 @@ def test_a_bad_clip_does_not_stop_the_rest(tmp_path):
     assert written(tmp_path / "out") == ["batch_npy_1/future.npz", "batch_npy_1/tracks.npz"]
 
 
-@pytest.mark.parametrize("option", [{"steps": -1}, {"samples": 2}, {"formats": ["avi"]}])
-def test_bad_options_are_refused(option):
+@pytest.mark.parametrize(
+    "option",
+    [{"steps": -1}, {"samples": 2}, {"formats": ["avi"]}, {"stride": 0}, {"discover": "all"}],
+)
+def test_bad_options_are_refused_before_the_input_is_opened(option):
     with pytest.raises(InputError, match=next(iter(option))[:-1]):
-        Options(**option)
+        predict(untrained.model(), "nowhere", "out", Options(**option))

@@ -27,6 +27,7 @@ def save_as_the_authors_did(contents, path):
 def checkpoint(tmp_path_factory):
     tensors = recorded.state_dict(PRESET).items()
     weights = collections.OrderedDict((name, torch.from_numpy(array)) for name, array in tensors)
+    weights._metadata = collections.OrderedDict({"": {"version": 1}})
     moments = {"step": 9, "exp_avg": torch.zeros(3), "exp_avg_sq": torch.ones(3)}
     optimizer = {"state": {1407: moments}, "param_groups": [{"lr": 1e-4, "params": [1407]}]}
     path = tmp_path_factory.mktemp("authors") / f"{PRESET}.pth"
@@ -61,6 +62,11 @@ def test_a_checkpoint_tracks_and_imagines_as_the_release_does(checkpoint):
 def test_the_preset_must_be_right(checkpoint, preset, message):
     with pytest.raises(InputError, match=message):
         gswm_jax.load(checkpoint, preset=preset)
+
+
+def test_a_preset_that_fits_but_belies_the_name_is_warned_of(checkpoint, caplog):
+    gswm_jax.load(checkpoint, preset="single_ball")
+    assert "named after another experiment" in caplog.text
 
 
 def test_without_torch_the_extra_is_named(checkpoint, monkeypatch):

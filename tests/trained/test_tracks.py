@@ -48,7 +48,8 @@ def test_the_npz_holds_the_arrays_and_the_pictures_asked_for(tracks, tmp_path):
     tracks.save(tmp_path / "tracks.npz", pictures=["frames"])
     with np.load(tmp_path / "tracks.npz") as saved:
         assert {"boxes", "features", "frame_numbers", "frames"} <= set(saved)
-        for name in saved:
+        assert saved["format_version"] == 1
+        for name in set(saved) - {"format_version"}:
             assert_array_equal(saved[name], getattr(tracks, name))
 
 
