@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from gswm_jax.errors import InputError
 
 if TYPE_CHECKING:
-    from gswm_jax.trained import Tracks, VideoModel, load
+    from gswm_jax.trained import StillModel, StillScene, Tracks, VideoModel, load
 
-__all__ = ["InputError", "Tracks", "VideoModel", "load"]
+__all__ = ["InputError", "StillModel", "StillScene", "Tracks", "VideoModel", "load"]
 
 
 def __getattr__(name: str) -> Any:

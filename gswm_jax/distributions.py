@@ -36,7 +36,9 @@ class Gaussian(NamedTuple):
 
 
 def relaxed_bernoulli(
-    logit: Float[Array, "*shape"], logistic_noise: Float[Array, "*shape"], temperature: float = 1.0
+    logit: Float[Array, "*shape"],
+    logistic_noise: Float[Array, "*shape"],
+    temperature: float | Float[Array, ""] = 1.0,
 ) -> Float[Array, "*shape"]:
     return jax.nn.sigmoid((logit + logistic_noise) / temperature)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ml_collections import ConfigDict
 
-from experiments.configs import paper, quickstart, smoke, video
+from experiments.configs import paper, quick_stills, quickstart, smoke, stills, video
 from gswm_jax.errors import InputError, choose
 
 CONFIGS: dict[str, Callable[..., ConfigDict]] = {
@@ -17,6 +17,13 @@ CONFIGS: dict[str, Callable[..., ConfigDict]] = {
     "smoke": smoke.get_config,
     "video": video.get_config,
     **{name: functools.partial(paper.get_config, name) for name in paper.EXPERIMENTS},
+    "gmioo": stills.gmioo,
+    "air": stills.air,
+    "nem": stills.nem,
+    "gmioo_quick": quick_stills.gmioo,
+    "air_quick": quick_stills.air,
+    "nem_quick": quick_stills.nem,
+    "smoke_stills": quick_stills.smoke,
 }
 
 

@@ -22,6 +22,12 @@ HEADLINES = {
     "ssim10": Term("SSIM, 10 steps", "Imagined frames. 1 is perfect."),
     "reconstruction_psnr": Term("Reconstruction", "PSNR of seen frames. Higher is better."),
     "objects_per_frame": Term("Objects a frame", "Mean number found while tracking."),
+    "ami": Term("AMI", "Grouping of pixels into objects. 1 is perfect."),
+    "oca": Term("OCA", "Share of images whose objects are counted right."),
+    "ooa": Term("OOA", "Share of overlaps in the right order; undefined if none shows."),
+    "layer_mse": Term("Layer MSE", "Error of whole objects, hidden parts too. Lower is better."),
+    "log_likelihood": Term("Log-likelihood", "Of the image, given its picture. Higher is better."),
+    "objects_per_image": Term("Objects an image", "Mean number found."),
 }
 
 CURVES = {

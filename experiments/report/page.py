@@ -39,6 +39,7 @@ def write_report(
         warnings=warnings,
         headlines=tables.headlines(evaluation),
         figures=figures,
+        confusions=tables.confusions(evaluation),
         chart_sections={
             "Error against time": charts.error_charts(evaluation),
             "Validation": charts.validation_charts(history, best_metric),

@@ -43,6 +43,15 @@ def score_rows(evaluation: Mapping[str, Any]) -> list[tuple[str, str]]:
     ]
 
 
+def confusions(evaluation: Mapping[str, Any]) -> dict[str, list[tuple[int, list[int]]]]:
+    """Each matrix NAME_confusion, as its numbered rows that are not empty."""
+    return {
+        name: [(index, row) for index, row in enumerate(matrix) if any(row)]
+        for name, matrix in evaluation.items()
+        if name.endswith("_confusion")
+    }
+
+
 def format_score(score: Any) -> str:
     if score is None or (isinstance(score, float) and not math.isfinite(score)):
         return "undefined"

@@ -5,7 +5,13 @@ from gswm_jax.media.clip import Clip
 from gswm_jax.media.images import image_sequence
 from gswm_jax.media.pixels import LARGEST_SIDE, as_frame
 from gswm_jax.media.problems import reading
-from gswm_jax.media.search import find_clips, find_files, natural_order, visible_entries
+from gswm_jax.media.search import (
+    find_clips,
+    find_files,
+    find_images,
+    natural_order,
+    visible_entries,
+)
 from gswm_jax.media.stored_arrays import local_arrays
 from gswm_jax.media.writing import write_video
 
@@ -17,6 +23,7 @@ __all__ = [
     "clips_of_array",
     "find_clips",
     "find_files",
+    "find_images",
     "image_sequence",
     "local_arrays",
     "natural_order",

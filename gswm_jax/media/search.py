@@ -35,6 +35,21 @@ def find_clips(path: str | os.PathLike[str]) -> list[Clip]:
     return sorted(clips, key=lambda clip: natural_order(clip.name))
 
 
+def find_images(path: str | os.PathLike[str]) -> list[Clip]:
+    """Clips whose every frame is a still image: one for each image file, whatever its size.
+
+    A file, or a folder without images, is read as `find_clips` reads it.
+    """
+    root, _ = _locate(path)
+    files = find_files(path) if root.is_dir() else []
+    images = [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES]
+    if not images:
+        return find_clips(path)
+    if others := [file for file in files if file.suffix.lower() not in IMAGE_SUFFIXES]:
+        _log.warning("Left out %d file(s) beside the images, such as %s", len(others), others[0])
+    return [image_file(file, file.relative_to(root).as_posix()) for file in images]
+
+
 def find_files(path: str | os.PathLike[str]) -> list[Path]:
     """Every file that `find_clips` depends on, found without opening any."""
     location, _ = _locate(path)

@@ -7,28 +7,43 @@ from gswm_jax.metrics.futures import (
     nearest_mode,
     sample_spread,
 )
+from gswm_jax.metrics.layers import (
+    LayerMatch,
+    count_confusion,
+    log_likelihood,
+    match_layers,
+    order_weights,
+    sole_owners,
+)
 from gswm_jax.metrics.prediction import PositionErrors, baseline_errors, position_errors
-from gswm_jax.metrics.presence import is_present
-from gswm_jax.metrics.segmentation import foreground_ari, label_by_id
+from gswm_jax.metrics.segmentation import foreground_ami, foreground_ari, label_by_id
 from gswm_jax.metrics.step_means import StepMeans, ratio
 from gswm_jax.metrics.tracking import TrackingErrors, tracking_errors
+from gswm_jax.presence import is_present
 
 __all__ = [
+    "LayerMatch",
     "PositionErrors",
     "StepMeans",
     "TrackingErrors",
     "agents_in_corridor",
     "baseline_errors",
+    "count_confusion",
     "distance_travelled",
+    "foreground_ami",
     "foreground_ari",
     "is_present",
     "label_by_id",
+    "log_likelihood",
+    "match_layers",
     "mean_squared_error",
     "nearest_mode",
+    "order_weights",
     "position_errors",
     "psnr",
     "ratio",
     "sample_spread",
+    "sole_owners",
     "ssim",
     "tracking_errors",
 ]

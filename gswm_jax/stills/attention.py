@@ -10,9 +10,10 @@ from jaxtyping import Array, Float
 
 from gswm_jax.distributions import Gaussian
 from gswm_jax.geometry import crop
-from gswm_jax.stills.config import AttentionConfig
+from gswm_jax.layers import Memory
+from gswm_jax.stills.config import AttentionConfig, StillConfig
 from gswm_jax.stills.focus import WINDOW_PIXELS, Focus, contrast, likeness
-from gswm_jax.stills.networks import Encoder, Head, gaussian_from
+from gswm_jax.stills.networks import Encoder, Head, gaussian_from, lstm
 
 Picture = Float[Array, "height channel width"]
 Planes = Float[Array, "_height _plane _width"]
@@ -33,7 +34,7 @@ def as_planes(
     return jax.lax.stop_gradient(planes)
 
 
-def overview(config: AttentionConfig, planes: Planes, focus: Focus) -> Planes:
+def overview(config: StillConfig, planes: Planes, focus: Focus) -> Planes:
     """The part of the planes from which a box is chosen."""
     return crop(planes, focus.window(config), WINDOW_PIXELS) if config.narrow else planes
 
@@ -45,7 +46,7 @@ def glimpse(config: AttentionConfig, planes: Planes, box: Float[Array, "4"]) -> 
 class FocusedEncoder(nn.Module):
     """A narrow model's planes have no colour, so its features end with the focus's."""
 
-    config: AttentionConfig
+    config: StillConfig
 
     @nn.compact
     def __call__(self, planes: Planes, focus: Focus) -> Float[Array, " feature"]:
@@ -53,6 +54,16 @@ class FocusedEncoder(nn.Module):
         if not self.config.narrow:
             return features
         return jnp.concatenate([features, _COLOUR_GAIN * (2 * focus.colour - 1)])
+
+
+class Reader(nn.Module):
+    """One LSTM step on what the planes show."""
+
+    config: StillConfig
+
+    @nn.compact
+    def __call__(self, memory: Memory, planes: Planes, focus: Focus) -> Memory:
+        return lstm(self.config)(memory, FocusedEncoder(self.config)(planes, focus))
 
 
 def box_prior(config: AttentionConfig) -> Gaussian:
@@ -75,7 +86,7 @@ class BoxHead(nn.Module):
     ) -> tuple[Float[Array, "4"], Float[Array, ""]]:
         config, prior = self.config, box_prior(self.config)
         start = (0.0,) * 4 + (-6.0,) * 4 if config.narrow else None
-        mean, std = gaussian_from(Head(config.widths(1, 1), 8, start)(features))
+        mean, std = gaussian_from(Head(config, config.widths(1, 1), 8, start)(features))
         if config.narrow:
             centre = focus.centre + config.object_size / 2 * mean[2:]
             position = jnp.arctanh(jnp.clip(centre, -_FURTHEST_CENTRE, _FURTHEST_CENTRE))

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, ArrayLike, Float
 
 from gswm_jax.distributions import Gaussian
-from gswm_jax.layers import LSTM, Memory
+from gswm_jax.layers import Memory
 from gswm_jax.stills.attention import Picture
-from gswm_jax.stills.config import AttentionConfig
-from gswm_jax.stills.networks import ColourDecoder, Encoder, code_head, gaussian_from
+from gswm_jax.stills.config import AttentionConfig, progress
+from gswm_jax.stills.networks import ColourDecoder, Encoder, code_head, gaussian_from, lstm
 
 
 class Background(NamedTuple):
@@ -31,6 +31,17 @@ def known_background(image: Picture) -> Background:
     return Background(level / 255, jnp.zeros(()))
 
 
+def background_pull(
+    config: AttentionConfig, image: Picture, background: Background, step: ArrayLike
+) -> Float[Array, ""]:
+    """A squared error that fades with training, and draws the background to the mean colour.
+
+    Otherwise a slot can take the background's place before the background has learned it.
+    """
+    weight = 1 - progress(config.background_pull_steps, step)
+    return weight * ((background.colour - image.mean(axis=(0, 2))) ** 2).mean() * image.size
+
+
 class BackgroundReader(nn.Module):
     """One LSTM step on some pictures. A narrow one reads only their mean colours."""
 
@@ -41,7 +52,7 @@ class BackgroundReader(nn.Module):
         if self.config.narrow:
             pictures = [picture.mean(axis=(0, 2), keepdims=True) for picture in pictures]
         planes = jax.lax.stop_gradient(2 * jnp.concatenate(pictures, axis=1) - 1)
-        return LSTM(self.config.hidden_size)(memory, Encoder(self.config)(planes))
+        return lstm(self.config)(memory, Encoder(self.config)(planes))
 
 
 class BackgroundHead(nn.Module):

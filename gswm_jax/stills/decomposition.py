@@ -1,7 +1,8 @@
 """What every still-image model answers with, and the order of its layers."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -45,6 +46,20 @@ class StillNetwork(nn.Module):
 
     def decompose(self, image: Picture, key: Key[Array, ""] | None = None) -> Decomposition:
         raise NotImplementedError
+
+    @nn.nowrap
+    def fresh(self, key: Key[Array, ""]) -> Mapping[str, Any]:
+        """Untrained variables."""
+        return self.init(key, jnp.zeros(self.config.planar_shape))
+
+
+def total(terms: Terms) -> Float[Array, ""]:
+    return jnp.stack(list(terms.values())).sum()
+
+
+def with_gradient_of(aided: Float[Array, ""], value: Float[Array, ""]) -> Float[Array, ""]:
+    """Reports `value`, and trains on `aided`."""
+    return jax.lax.stop_gradient(value - aided) + aided
 
 
 def normal_noise(key: Key[Array, ""] | None, stream: int, *shape: int) -> Float[Array, "..."]:

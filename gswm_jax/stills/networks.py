@@ -10,7 +10,7 @@ from jaxtyping import Array, Float
 
 from gswm_jax.distributions import Gaussian
 from gswm_jax.geometry import from_planar, to_planar
-from gswm_jax.layers import Dense, Memory
+from gswm_jax.layers import LSTM, Dense, Memory
 from gswm_jax.stills.config import StillConfig
 
 Activation = Callable[[Array], Array]
@@ -19,10 +19,10 @@ FeatureMap = Float[Array, "_height _width _channel"]
 _LOG_VARIANCE_RANGE = (-20.0, 10.0)
 
 
-def scan(module: nn.Module, step: Callable[..., Any], carry: Any, inputs: Any) -> tuple[Any, Any]:
+def scan(module: Any, step: Callable[..., Any], carry: Any, inputs: Any) -> tuple[Any, Any]:
     """`lax.scan` of `step(module, carry, input)`, with the same weights at every step."""
     return nn.scan(
-        step,
+        nn.remat(step, prevent_cse=False) if module.config.remat else step,
         variable_broadcast="params",
         split_rngs={"params": False},
         # The check traces the step a second time, which only making the weights needs.
@@ -30,34 +30,49 @@ def scan(module: nn.Module, step: Callable[..., Any], carry: Any, inputs: Any) -
     )(module, carry, inputs)
 
 
+def lstm(config: StillConfig) -> LSTM:
+    return LSTM(config.hidden_size, config.dtype)
+
+
 def blank_memory(width: int) -> Memory:
     return Memory(jnp.zeros(width), jnp.zeros(width))
 
 
 def hidden(
-    x: Float[Array, " inputs"], widths: Sequence[int], activation: Activation = nn.relu
+    config: StillConfig,
+    x: Float[Array, " inputs"],
+    widths: Sequence[int],
+    activation: Activation = nn.relu,
 ) -> Float[Array, " outputs"]:
     """Linear, layer norm, activation, for each width. The layers belong to the calling module."""
     for width in widths:
-        x = activation(nn.LayerNorm(epsilon=1e-5)(Dense(width)(x)))
+        x = activation(nn.LayerNorm(epsilon=1e-5)(Dense(width, config.dtype)(x)))
     return x
 
 
-def linear_convolution(x: FeatureMap, features: int, size: int = 3, stride: int = 1) -> FeatureMap:
+def linear_convolution(
+    config: StillConfig, x: FeatureMap, features: int, size: int = 3, stride: int = 1
+) -> FeatureMap:
     return nn.Conv(
         features,
         (size, size),
         stride,
         kernel_init=nn.initializers.variance_scaling(2.0, "fan_out", "normal"),
         bias_init=nn.initializers.constant(0.01),
-    )(x)
+        dtype=config.dtype,
+    )(x).astype(jnp.float32)
 
 
 def convolution(
-    x: FeatureMap, features: int, size: int = 3, stride: int = 1, activation: Activation = nn.relu
+    config: StillConfig,
+    x: FeatureMap,
+    features: int,
+    size: int = 3,
+    stride: int = 1,
+    activation: Activation = nn.relu,
 ) -> FeatureMap:
     norm = nn.LayerNorm(epsilon=1e-5, reduction_axes=(0, 1, 2))
-    return activation(norm(linear_convolution(x, features, size, stride)))
+    return activation(norm(linear_convolution(config, x, features, size, stride)))
 
 
 def upsample(x: FeatureMap) -> FeatureMap:
@@ -79,26 +94,28 @@ class Encoder(nn.Module):
         if not self.config.narrow:
             x = from_planar(x)
             for features, stride in ((8, 1), (8, 2), (16, 1), (16, 2)):
-                x = convolution(x, features, stride=stride)
-        return hidden(x.ravel(), self.config.widths(1))
+                x = convolution(self.config, x, features, stride=stride)
+        return hidden(self.config, x.ravel(), self.config.widths(1))
 
 
 class Head(nn.Module):
     """Hidden layers, then a linear output that begins near `start`, if that is given."""
 
+    config: StillConfig
     widths: tuple[int, ...]
     features: int
     start: tuple[float, ...] | None = None
 
     @nn.compact
     def __call__(self, x: Float[Array, " inputs"]) -> Float[Array, " outputs"]:
-        return Dense(self.features, start=self.start)(hidden(x, self.widths))
+        output = Dense(self.features, self.config.dtype, start=self.start)
+        return output(hidden(self.config, x, self.widths)).astype(jnp.float32)
 
 
-def code_head(config: StillConfig, size: int, name: str | None = None) -> Head:
+def code_head(config: StillConfig, size: int) -> Head:
     """Gives the inputs of `gaussian_from`. A narrow one starts with little noise."""
     start = (0.0,) * size + (-4.0,) * size if config.narrow else None
-    return Head(config.widths(1), 2 * size, start, name=name)
+    return Head(config, config.widths(1), 2 * size, start)
 
 
 class PatchDecoder(nn.Module):
@@ -109,13 +126,14 @@ class PatchDecoder(nn.Module):
 
     @nn.compact
     def __call__(self, code: Float[Array, " code"]) -> Float[Array, "side channel side"]:
-        side = self.config.patch_size
-        x = hidden(code, self.config.widths(1))
-        if self.config.narrow:
-            return Dense(side * self.channels * side)(x).reshape(side, self.channels, side)
-        x = hidden(x, [(side // 4) ** 2 * 16]).reshape(side // 4, side // 4, 16)
-        x = convolution(convolution(upsample(x), 16), 8)
-        return to_planar(linear_convolution(convolution(upsample(x), 8), self.channels))
+        config, side = self.config, self.config.patch_size
+        if config.narrow:
+            pixels = Head(config, config.widths(1), side * self.channels * side)(code)
+            return pixels.reshape(side, self.channels, side)
+        x = hidden(config, code, [config.hidden_size, (side // 4) ** 2 * 16])
+        x = convolution(config, upsample(x.reshape(side // 4, side // 4, 16)), 16)
+        x = convolution(config, upsample(convolution(config, x, 8)), 8)
+        return to_planar(linear_convolution(config, x, self.channels))
 
 
 class FlatPatchDecoder(nn.Module):
@@ -125,7 +143,7 @@ class FlatPatchDecoder(nn.Module):
 
     @nn.compact
     def __call__(self, code: Float[Array, " code"]) -> Float[Array, "side channel side"]:
-        colour = Head(self.config.widths(0.5), self.config.channels)(code)
+        colour = Head(self.config, self.config.widths(0.5), self.config.channels)(code)
         return jax.nn.sigmoid(PatchDecoder(self.config, 1)(code)) * colour[:, None]
 
 
@@ -135,4 +153,4 @@ class ColourDecoder(nn.Module):
     @nn.compact
     def __call__(self, code: Float[Array, " code"]) -> Float[Array, " channel"]:
         widths = (32,) if self.config.narrow else (16, 16)
-        return (Head(widths, self.config.channels)(code) + 1) / 2
+        return (Head(self.config, widths, self.config.channels)(code) + 1) / 2

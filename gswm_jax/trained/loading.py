@@ -1,17 +1,16 @@
 """Opens a trained model, from wherever it is."""
 
-import math
+import logging
 import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import flax.linen as nn
-import jax
 from etils import epath
 
 from gswm_jax.errors import InputError, choose, unknown
 from gswm_jax.models import gswm
-from gswm_jax.trained import authors_checkpoints, model_files
+from gswm_jax.trained import authors_checkpoints, model_files, still_model
 from gswm_jax.trained.model_files import SUFFIX, ModelFile
 from gswm_jax.trained.video_model import KIND, VideoModel
 from gswm_jax.trained.writing import PathLike, as_path
@@ -19,8 +18,8 @@ from gswm_jax.trained.writing import PathLike, as_path
 Parts = tuple[type[nn.Module], ...]
 
 WORKDIR_MODEL = f"model{SUFFIX}"
-MAX_ACTIVATION = 2**28
-"""Numbers in one array of one frame. The largest published model has under a million."""
+
+_log = logging.getLogger(__name__)
 
 _SHIPPED = epath.Path(__file__).parent / "weights"
 
@@ -30,10 +29,10 @@ def shipped_models() -> list[str]:
     return sorted(path.stem for path in _SHIPPED.glob(f"*{SUFFIX}"))
 
 
-def load(
-    source: PathLike, preset: str | None = None, parts: Sequence[type[nn.Module]] = ()
-) -> VideoModel:
+def load(source: PathLike, preset: str | None = None, parts: Sequence[type[nn.Module]] = ()) -> Any:
     """Opens a shipped model by name, a workdir, a .safetensors file or an authors' .pth file.
+
+    The result is a `VideoModel` or a `StillModel`, as the file says.
 
     Args:
         source: A shipped name comes before a folder of that name; write ./NAME for the folder.
@@ -98,23 +97,13 @@ def _from_checkpoint(path: epath.Path, preset: str | None) -> VideoModel:
         raise InputError(f"a .pth file holds no config, so give its preset ({guess}).")
     config = gswm.preset(preset)
     variables = authors_checkpoints.import_checkpoint(_read(path), config)
+    if gswm.PRESETS.get(path.stem, config) != config:
+        # Several experiments differ only in settings, which leave no trace in the tensors.
+        _log.warning("%s is named after another experiment than its preset, %r", path, preset)
     return VideoModel(gswm.GSWM(config), variables)
 
 
-def _video_model(file: ModelFile, parts: Parts) -> VideoModel:
-    config = model_files.parse_config(gswm.GSWMConfig, file.config)
-    # The file's size bounds the weights, but these grow without them.
-    pairs = config.slots * max(config.slots, config.cells) * config.hidden_size
-    layers = config.slots * 4 * max(math.prod(config.frame_size), config.glimpse_size**2)
-    if max(pairs, layers) > MAX_ACTIVATION:
-        raise InputError(f"its config needs arrays of over {MAX_ACTIVATION:,} numbers a frame.")
-    network = gswm.GSWM(config, parts)
-    try:
-        shapes: Any = jax.eval_shape(network.init, jax.random.key(0))
-    except (TypeError, ZeroDivisionError) as error:
-        raise InputError(f"its config describes no model ({str(error).splitlines()[0]})") from error
-    model_files.require_fit(file.variables, shapes)
-    return VideoModel(network, file.variables, file.frame_stride)
-
-
-_KINDS: dict[str, Callable[[ModelFile, Parts], VideoModel]] = {KIND: _video_model}
+_KINDS: dict[str, Callable[[ModelFile, Parts], Any]] = {
+    KIND: VideoModel.from_file,
+    **dict.fromkeys(still_model.KINDS, lambda file, _: still_model.StillModel.from_file(file)),
+}

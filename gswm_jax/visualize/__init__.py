@@ -6,6 +6,7 @@ from gswm_jax.visualize.layers import draw_layers, draw_segmentation
 from gswm_jax.visualize.panels import side_by_side
 from gswm_jax.visualize.pixels import enlarge, scale_to_fit
 from gswm_jax.visualize.plots import Curve, plot_curves
+from gswm_jax.visualize.stacks import draw_stacks
 
 __all__ = [
     "Curve",
@@ -13,6 +14,7 @@ __all__ = [
     "draw_futures",
     "draw_layers",
     "draw_segmentation",
+    "draw_stacks",
     "enlarge",
     "plot_curves",
     "scale_to_fit",

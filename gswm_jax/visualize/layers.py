@@ -11,6 +11,11 @@ _CHECKER_SIDE = 4
 _FAINTEST_SHOWN = 0.1
 
 
+def checkerboard(size: tuple[int, ...]) -> Float[np.ndarray, "height width 1"]:
+    row, column = np.indices(size) // _CHECKER_SIDE
+    return np.where((row + column) % 2, 0.42, 0.5)[..., None]
+
+
 def draw_layers(
     background: Float[np.ndarray, "*time height width 3"],
     layers: Float[np.ndarray, "*time slot height width 4"],
@@ -22,13 +27,12 @@ def draw_layers(
 
     A layer is premultiplied colour, then alpha.
     """
-    row, column = np.indices(background.shape[-3:-1]) // _CHECKER_SIDE
-    checkerboard = np.where((row + column) % 2, 0.42, 0.5)[..., None]
+    behind = checkerboard(background.shape[-3:-1])
     panels, labels = [enlarge(background, scale)], ["background"]
     for slot, layer in enumerate(np.moveaxis(layers, -4, 0)):
         colour, alpha = layer[..., :3], layer[..., 3:]
         if alpha.max() >= _FAINTEST_SHOWN:
-            panels.append(enlarge(colour + (1 - alpha) * checkerboard, scale))
+            panels.append(enlarge(colour + (1 - alpha) * behind, scale))
             labels.append(f"slot {slot}")
     return side_by_side(panels, labels, columns=columns)
 

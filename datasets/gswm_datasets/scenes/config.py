@@ -57,7 +57,5 @@ class SceneDataConfig:
         for field in ("train_images", "evaluation_images"):
             if not 1 <= (count := getattr(self, field)) <= MOST_IMAGES:
                 raise InputError(f"data.{field} must be from 1 to {MOST_IMAGES:,}, not {count}.")
-        if self.name == FILES and not self.path:
-            raise InputError("Set data.path to a folder of images, an array or an .h5 file.")
-        if not self.path and tuple(self.frame_size) != FRAME_SIZE:
+        if self.name != FILES and not self.path and tuple(self.frame_size) != FRAME_SIZE:
             raise InputError(f"{self.name} is drawn at {FRAME_SIZE}, not {self.frame_size}.")

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, UInt8
 
-from gswm_datasets.dataset import SPLITS, Episode, Episodes, Split, require_split
+from gswm_datasets.dataset import SPLITS, Episode, Split, require_split
 from gswm_datasets.scenes import sprites
 from gswm_datasets.scenes.config import VARIANTS, SceneDataConfig, Variant
 from gswm_datasets.scenes.layouts import Layout, choose_layouts, draw
@@ -31,14 +31,16 @@ class GeneratedScenes:
         require_split(split)
         return self._split(split, (2, 3))
 
-    def four_objects(self) -> Episodes | None:
+    def four_objects(self) -> "GeneratedSplit":
         return self._split("test", (4, 4))
 
     def clips(self, longest: int) -> "GeneratedClips":
         require_length(np.ones(1, int), longest, self.config.name)
         train = self.episodes("train")
         chunks = map(train.layouts, range(0, len(train), CHUNK))
-        layouts = Layout(*(np.concatenate(parts)[: len(train)] for parts in zip(*chunks, strict=True)))
+        layouts = Layout(
+            *(np.concatenate(parts)[: len(train)] for parts in zip(*chunks, strict=True))
+        )
         return GeneratedClips(self.variant, train.sprites, layouts)
 
     def _split(self, split: Split, objects: tuple[int, int]) -> "GeneratedSplit":
@@ -67,6 +69,9 @@ class GeneratedSplit:
 
     def __len__(self) -> int:
         return self._size
+
+    def __iter__(self) -> Iterator[Episode]:
+        return (self[index] for index in range(self._size))
 
     def __getitem__(self, index: int) -> Episode:
         chunk, offset = divmod(range(self._size)[index], CHUNK)

@@ -42,7 +42,9 @@ def choose_layouts(
     # A corner of the colour cube is three bits, and flipping some gives any other.
     background = random.randint(8 if variant.has_random_background else 1, size=count)
     flips = random.randint(1, 8, (count, 1 if variant.shares_colour else most))
-    corners = background[:, None] ^ np.broadcast_to(flips | 7 * (variant.channels == 1), sprite.shape)
+    corners = background[:, None] ^ np.broadcast_to(
+        flips | 7 * (variant.channels == 1), sprite.shape
+    )
 
     def colour(bits: np.ndarray) -> np.ndarray:
         return (255 * (bits[..., None] >> np.arange(variant.channels) & 1)).astype(np.uint8)

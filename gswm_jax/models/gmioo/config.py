@@ -2,12 +2,12 @@
 
 import dataclasses
 
-from gswm_jax.stills.config import MAX_ITERATIONS, AttentionConfig
+from gswm_jax.stills.config import MAX_ITERATIONS, AttentionConfig, Steps
 
 
 @dataclasses.dataclass(frozen=True)
 class GMIOOConfig(AttentionConfig):
-    """docs/still-images.md explains each field."""
+    """docs/stills.md explains each field."""
 
     shape_size: int = 32
     alpha: float = 1e-3
@@ -16,10 +16,8 @@ class GMIOOConfig(AttentionConfig):
     iterations: int = 2
     initialiser: str = "network"  # or "random"
 
-    # The two aids to training, in steps.
-    background_pull_steps: int = 19_500
-    mixture_steps: tuple[int, int] = (19_500, 39_000)
-
+    # Over these steps, the gradient turns from the blended picture's error to the bound's.
+    mixture_steps: Steps = (19_500, 39_000)
     reorder: bool = False  # sort the layers after each pass
 
     def __post_init__(self) -> None:
@@ -28,9 +26,7 @@ class GMIOOConfig(AttentionConfig):
         self.require(self.alpha > 0, "alpha", "positive")
         self.require(self.initialiser in ("network", "random"), "initialiser", "network or random")
         self.require_within(int(self.initialiser == "random"), MAX_ITERATIONS, "iterations")
-        self.require(self.background_pull_steps > 0, "background_pull_steps", "positive")
-        first, last = self.mixture_steps
-        self.require(0 <= first < last, "mixture_steps", "(first, last), in order")
+        self.require_in_order("mixture_steps")
 
 
 NARROW = GMIOOConfig(
@@ -41,6 +37,6 @@ NARROW = GMIOOConfig(
     colour_size=4,
     iterations=1,
     sigma=0.5,
-    background_pull_steps=200,
-    mixture_steps=(1000, 4000),
+    background_pull_steps=(0, 200),
+    mixture_steps=(1200, 4000),
 )

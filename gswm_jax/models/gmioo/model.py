@@ -2,15 +2,22 @@
 
 import jax
 import jax.numpy as jnp
-import optax
-from jax.lax import stop_gradient
 from jaxtyping import Array, ArrayLike, Bool, Float, Key
 
 from gswm_jax.models.gmioo import occlusion, stick_breaking
 from gswm_jax.models.gmioo.config import GMIOOConfig
 from gswm_jax.models.gmioo.inference import PRESENCE_NOISE, Belief, Inference
 from gswm_jax.stills.attention import Picture, as_box, box_prior
-from gswm_jax.stills.decomposition import Decomposition, StillNetwork, Terms, pixel_cost
+from gswm_jax.stills.background import background_pull
+from gswm_jax.stills.config import progress
+from gswm_jax.stills.decomposition import (
+    Decomposition,
+    StillNetwork,
+    Terms,
+    pixel_cost,
+    total,
+    with_gradient_of,
+)
 from gswm_jax.stills.networks import scan
 
 
@@ -35,7 +42,7 @@ class GMIOO(StillNetwork):
             present = slots.logit > 0
         else:
             present = jax.random.bernoulli(jax.random.fold_in(key, PRESENCE_NOISE), presence)
-        loss = jnp.stack(list(negative_bound(self.config, image, belief, 0).values())).sum()
+        loss = total(negative_bound(self.config, image, belief, 0))
         drawn = self._draw(present, slots.patch, slots.box, slots.colour, belief.background.colour)
         return drawn._replace(presence=presence, loss=loss)
 
@@ -94,14 +101,11 @@ def negative_bound(config: GMIOOConfig, image: Picture, belief: Belief, step: Ar
     blended, mixture = occlusion.squared_errors(image, opacities, slots.colour, background.colour)
 
     # The bound punishes a half-learned layer for showing at all, and a picture's error does not.
-    first, last = config.mixture_steps
-    share = optax.linear_schedule(0.0, 1.0, last - first, first)(step)
-    # Otherwise a slot can take the background's place before the background has learned it.
-    pull = optax.linear_schedule(1.0, 0.0, config.background_pull_steps)(step)
-    stray = ((background.colour - image.mean(axis=(0, 2))) ** 2).mean() * image.size
-    aided = (1 - share) * blended + share * mixture + pull * stray
+    share = progress(config.mixture_steps, step)
+    pull = background_pull(config, image, background, step)
+    aided = (1 - share) * blended + share * mixture + pull
     return {
-        "reconstruction": pixel_cost(config, stop_gradient(mixture - aided) + aided),
+        "reconstruction": pixel_cost(config, with_gradient_of(aided, mixture)),
         "sticks": stick_breaking.stick_kl(slots.tau, config.alpha).sum(),
         "presence": stick_breaking.presence_kl(slots.tau, slots.logit).sum(),
         "boxes": slots.box_kl.sum(),

@@ -8,10 +8,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from gswm_jax.distributions import Gaussian
-from gswm_jax.layers import LSTM, Memory
+from gswm_jax.layers import Memory
 from gswm_jax.models.gmioo.config import GMIOOConfig
 from gswm_jax.models.gmioo.occlusion import place
-from gswm_jax.stills.attention import FocusedEncoder, Planes
 from gswm_jax.stills.focus import Focus
 from gswm_jax.stills.networks import (
     ColourDecoder,
@@ -21,6 +20,7 @@ from gswm_jax.stills.networks import (
     code_head,
     gaussian_from,
     hidden,
+    lstm,
 )
 
 _SMALLEST_TAU = 1e-6
@@ -45,16 +45,6 @@ class Slot(NamedTuple):
         return place(jax.nn.sigmoid(self.logit) * self.patch, self.box, size)
 
 
-class Reader(nn.Module):
-    """One LSTM step on what the planes show."""
-
-    config: GMIOOConfig
-
-    @nn.compact
-    def __call__(self, memory: Memory, planes: Planes, focus: Focus) -> Memory:
-        return LSTM(self.config.hidden_size)(memory, FocusedEncoder(self.config)(planes, focus))
-
-
 class WhereStart(nn.Module):
     """From the LSTM that runs across objects to one object's own."""
 
@@ -62,8 +52,9 @@ class WhereStart(nn.Module):
 
     @nn.compact
     def __call__(self, across: Memory) -> Memory:
-        width = self.config.hidden_size
-        return LSTM(width)(blank_memory(width), hidden(across.hidden, self.config.widths(1, 1)))
+        config = self.config
+        features = hidden(config, across.hidden, config.widths(1, 1))
+        return lstm(config)(blank_memory(config.hidden_size), features)
 
 
 class SlotHeads(nn.Module):
@@ -73,10 +64,12 @@ class SlotHeads(nn.Module):
 
     def setup(self) -> None:
         config, size = self.config, self.config.shape_size + self.config.colour_size
-        self.presence = Head(config.widths(0.5, 0.25), 3, (1.0, 0.0, 2.0) if config.narrow else None)
+        self.presence = Head(
+            config, config.widths(0.5, 0.25), 3, (1.0, 0.0, 2.0) if config.narrow else None
+        )
         # With a head of its own, an absent slot can match the prior at no cost to present ones.
         self.present_code = code_head(config, size)
-        self.absent_code = Head(config.widths(1), 2 * size)
+        self.absent_code = Head(config, config.widths(1), 2 * size)
         self.shape_decoder = PatchDecoder(config, 1)
         self.colour_decoder = ColourDecoder(config)
 
