@@ -49,6 +49,7 @@ class Schedule:
     steps: int
     batch_size: int = 16  # over all devices and hosts
     clip_norm: float = 1.0
+    optimiser: str = "adam"  # or "muon", with which narrow models learn in fewer steps
     beta2: float = 0.999
     init_from: str = ""
     steps_per_call: int = 1

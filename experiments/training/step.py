@@ -11,6 +11,7 @@ import optax
 from flax import traverse_util
 from jaxtyping import Array, Float, Int
 
+from experiments.training.optimisers import optimiser_for
 from experiments.training.schedule import Phase, Schedule
 from experiments.training.task import DEVICES, Objective, Randomness, Variables
 from gswm_jax.errors import InputError
@@ -32,11 +33,6 @@ class TrainState:
     skipped: Int[Array, ""]  # steps in a row whose gradient was not finite
 
 
-def _optimiser(schedule: Schedule) -> optax.GradientTransformation:
-    clip = optax.clip_by_global_norm(schedule.clip_norm)
-    return optax.chain(clip, optax.scale_by_adam(b2=schedule.beta2))
-
-
 def _trainable(phase: Phase, variables: Variables) -> dict[str, Array]:
     flat = traverse_util.flatten_dict(variables["params"], sep="/")
     trainable = {path: value for path, value in flat.items() if phase.trains(path)}
@@ -52,8 +48,8 @@ def _with(variables: Variables, trainable: dict[str, Array]) -> Variables:
 
 def fresh_state(schedule: Schedule, phase: Phase, variables: Variables, step: int) -> TrainState:
     """A state on the host, with an optimiser that has seen nothing."""
-    shapes = jax.eval_shape(_optimiser(schedule).init, _trainable(phase, variables))
-    optimiser = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+    start = jax.jit(optimiser_for(schedule).init)
+    optimiser = jax.device_get(start(_trainable(phase, variables)))
     variables = {"batch_stats": {}, **jax.device_get(variables)}
     return TrainState(np.array(step, np.int32), variables, optimiser, np.array(0, np.int32))
 
@@ -120,7 +116,7 @@ class Stepper:
         gradients, metrics = jax.lax.pmean((gradients, metrics), DEVICES)
 
         rate, norm = self._phase.rate(state.step), optax.tree.norm(gradients)
-        directions, optimiser = _optimiser(self._schedule).update(gradients, state.optimiser)
+        directions, optimiser = optimiser_for(self._schedule).update(gradients, state.optimiser)
         moved = jax.tree.map(lambda value, way: value - rate * way, trainable, directions)
         finite = jnp.isfinite(norm) & jnp.isfinite(metrics["loss"])
         trainable, optimiser, statistics = optax.tree.where(
