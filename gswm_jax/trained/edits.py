@@ -7,10 +7,10 @@ from jaxtyping import Array, Float, Int
 
 from gswm_jax.errors import InputError
 from gswm_jax.models.gswm import GSWM, Objects
-from gswm_jax.models.gswm.objects import Slots, take
+from gswm_jax.models.gswm.objects import Memories, Slots, take
 from gswm_jax.models.gswm.sequences import Variables
 from gswm_jax.presence import is_present
-from gswm_jax.trained.recollection import revise_memory
+from gswm_jax.trained.recollection import revised_memory
 from gswm_jax.trained.snapshots import pixels_per_unit
 from gswm_jax.trained.streams import Stream, compiled
 
@@ -20,16 +20,15 @@ Point = Float[Array, "2"]  # x, y
 
 @compiled
 def move(network: GSWM, variables: Variables, stream: Stream, slot: Slot, to: Point) -> Stream:
-    slots = stream.state.slots
-    moved = _placed(slots.objects, slots.objects.slot == slot, to, stream)
-    return _edited(network, variables, stream, slots, moved)
+    objects = stream.state.slots.objects
+    return _edited(network, variables, stream, _placed(objects, objects.slot == slot, to, stream))
 
 
 @compiled
 def remove(network: GSWM, variables: Variables, stream: Stream, slot: Slot) -> Stream:
-    slots = stream.state.slots
-    presence = jnp.where(slots.objects.slot == slot, 0, slots.objects.presence)
-    return _edited(network, variables, stream, slots, slots.objects.replace(presence=presence))
+    objects = stream.state.slots.objects
+    presence = jnp.where(objects.slot == slot, 0, objects.presence)
+    return _edited(network, variables, stream, objects.replace(presence=presence))
 
 
 @compiled
@@ -38,23 +37,23 @@ def duplicate(network: GSWM, variables: Variables, stream: Stream, slot: Slot, t
     state = stream.state
     old, order = state.slots.objects, jnp.arange(network.config.slots)
     is_copy = (order == old.presence.argmin()) & ~is_present(old.presence)
-    slots = take(state.slots, jnp.where(is_copy, (old.slot == slot).argmax(), order))
+    origin = jnp.where(is_copy, (old.slot == slot).argmax(), order)
     # Discovery draws its ids from the frame count, so skipping a count frees one for good.
     ids = jnp.where(is_copy, state.frame * network.config.cells, old.id)
     stream = stream._replace(state=state.replace(frame=state.frame + 1))
-    copied = _placed(slots.objects.replace(id=ids, slot=old.slot), is_copy, to, stream)
-    return _edited(network, variables, stream, slots, copied)
+    copied = _placed(take(old, origin).replace(id=ids, slot=old.slot), is_copy, to, stream)
+    return _edited(network, variables, stream, copied, origin)
 
 
 @compiled
 def swap_appearance(
     network: GSWM, variables: Variables, stream: Stream, slot: Slot, other: Slot
 ) -> Stream:
-    slots = stream.state.slots
-    own = slots.objects.slot
+    objects = stream.state.slots.objects
+    own = objects.slot
     donor = jnp.select([own == slot, own == other], [other, slot], own)
-    what = slots.objects.what[jnp.argsort(own)[donor]]
-    return _edited(network, variables, stream, slots, slots.objects.replace(what=what))
+    what = objects.what[jnp.argsort(own)[donor]]
+    return _edited(network, variables, stream, objects.replace(what=what))
 
 
 def _placed(objects: Objects, chosen: Array, to: Point, stream: Stream) -> Objects:
@@ -64,12 +63,19 @@ def _placed(objects: Objects, chosen: Array, to: Point, stream: Stream) -> Objec
 
 
 def _edited(
-    network: GSWM, variables: Variables, stream: Stream, slots: Slots, objects: Objects
+    network: GSWM,
+    variables: Variables,
+    stream: Stream,
+    objects: Objects,
+    origin: Int[Array, " object"] | None = None,
 ) -> Stream:
-    """The stream with these objects, which take their memories from `slots`."""
-    prior = revise_memory(network, variables, stream, slots, objects)
-    slots = Slots(objects, slots.memories.replace(prior=prior))
-    return stream._replace(state=stream.state.replace(slots=slots))
+    """The stream with these objects, each with the memories of its `origin`, or its own."""
+    origin = jnp.arange(network.config.slots) if origin is None else origin
+    memories = Memories(
+        posterior=take(stream.state.slots.memories.posterior, origin),
+        prior=revised_memory(network, variables, stream, objects, origin),
+    )
+    return stream._replace(state=stream.state.replace(slots=Slots(objects, memories)))
 
 
 def require_object(stream: Stream, slot: Int[Array, "*batch"]) -> None:

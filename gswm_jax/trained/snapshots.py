@@ -6,9 +6,10 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
 from gswm_jax.models.gswm.objects import Slots, take
+from gswm_jax.presence import is_present
 
 
 class Snapshot(NamedTuple):
@@ -24,6 +25,11 @@ class Snapshot(NamedTuple):
     frame_number: Int[Array, "..."]  # in the input, from 0
     where: Float[Array, "... slot 4"]  # the box in the model's own units, which it draws from
     context: Float[Array, "... context"] | None  # the background's code
+
+    @property
+    def present(self) -> Bool[Array, "... slot"]:
+        """Which slots hold an object. The other arrays mean nothing elsewhere."""
+        return is_present(self.presence)
 
 
 def pixels_per_unit(input_size: Int[Array, "2"]) -> Float[Array, "2"]:

@@ -14,7 +14,6 @@ from gswm_jax import media
 from gswm_jax.errors import InputError
 from gswm_jax.models.gswm import GSWM
 from gswm_jax.models.gswm.sequences import Variables
-from gswm_jax.presence import is_present
 from gswm_jax.trained import animations
 from gswm_jax.trained.mot_csv import mot_lines
 from gswm_jax.trained.pictures import draw_in_chunks
@@ -60,7 +59,7 @@ class Tracks:
     @property
     def present(self) -> Bool[np.ndarray, "*batch time slot"]:
         """Which slots hold an object. The other arrays mean nothing elsewhere."""
-        return is_present(self.presence)
+        return np.asarray(self.snapshots.present)
 
     @property
     def ids(self) -> Int[np.ndarray, "*batch time slot"]:

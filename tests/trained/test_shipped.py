@@ -1,0 +1,15 @@
+"""Catches code that drifts from the shipped weights."""
+
+import gswm_jax
+from experiments.evaluators import EvaluationConfig, evaluate
+from gswm_datasets import DataConfig, open_dataset
+
+
+def test_the_ball_model_tracks_and_foresees_collisions():
+    data = DataConfig("balls_interaction", source="simulator", evaluation_episodes=16)
+    model, episodes = gswm_jax.load("balls_interaction_small"), open_dataset(data).episodes("test")
+    scores = evaluate(model, episodes, EvaluationConfig(tracked_frames=50, imagined_steps=10))
+    assert scores["mota"] > 0.95
+    assert scores["coverage"] > 0.95
+    # This baseline knows the true state and the walls, so only collisions can beat it.
+    assert scores["med10"] < 0.75 * scores["med10_wall_bounces"]
