@@ -83,13 +83,8 @@ class StillScene:
         return png.getvalue()
 
     def draw(self) -> UInt8[np.ndarray, "rows columns 3"]:
-        """A row for each image: its boxes, picture and segments, then each whole object."""
-        if (count := math.prod(self.batch_shape)) > MAX_DRAWN_IMAGES:
-            raise InputError(
-                f"A picture holds up to {MAX_DRAWN_IMAGES} images, not {count}; take some, as in"
-                " scene[:8]."
-            )
-        return self._draw(count)
+        """A row for each of the first 64 images: boxes, picture, segments and whole objects."""
+        return self._draw(MAX_DRAWN_IMAGES)
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         """Writes a .csv of the objects, an .npz of every array, or the picture as a .png."""

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import zlib
 from collections.abc import Iterator
+from typing import Any
 
 import jax
 import numpy as np
@@ -98,7 +99,7 @@ class GeneratedClips:
     bank: sprites.Sprites
     layouts: Layout
 
-    def batches(self, *, length: int, **choice: int | tuple[int, int]) -> Iterator[Layout]:
+    def batches(self, *, length: int, **choice: Any) -> Iterator[Layout]:
         chosen = windows(np.ones(len(self.layouts.present), int), length=length, **choice)
         return (self.layouts.ready(self.bank, scenes) for scenes, _ in chosen)
 

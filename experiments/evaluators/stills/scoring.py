@@ -7,7 +7,7 @@ import numpy as np
 
 from experiments.evaluators.stills.config import StillEvaluationConfig
 from experiments.evaluators.stills.measures import Measures, measure, pool
-from gswm_datasets import Episodes, Scenes
+from gswm_datasets import Episode, Episodes, Scenes
 from gswm_jax.trained import StillModel
 
 
@@ -37,15 +37,26 @@ def score(
 ) -> dict[str, Any]:
     """Of the first `limit` images, or all, holding the layers of one batch at a time."""
     count = min(len(episodes), limit or len(episodes))
+    batches = (
+        range(count)[at : at + config.batch_size] for at in range(0, count, config.batch_size)
+    )
 
-    def measure_batch(first: int) -> list[Measures]:
-        batch = [episodes[index] for index in range(first, min(first + config.batch_size, count))]
-        images = np.concatenate([episode["video"] for episode in batch])
-        seeds = np.random.default_rng([config.seed, first]).integers(
-            2**31, size=config.sampled_runs
-        )
-        scenes = (model.decompose(images, slots, seed=seed) for seed in seeds.tolist() or [None])
-        return [measure(scene[n], truth) for scene in scenes for n, truth in enumerate(batch)]
+    def read(indices: range) -> list[Episode]:
+        return [episodes[index] for index in indices]
 
-    batches = map(measure_batch, range(0, count, config.batch_size))
-    return {"images": count} | pool(list(itertools.chain.from_iterable(batches)))
+    measured = [_measure_batch(config, slots, model, read(indices), indices) for indices in batches]
+    return {"images": count} | pool(list(itertools.chain.from_iterable(measured)))
+
+
+def _measure_batch(
+    config: StillEvaluationConfig,
+    slots: int | None,
+    model: StillModel,
+    batch: list[Episode],
+    indices: range,
+) -> list[Measures]:
+    images = np.concatenate([episode["video"] for episode in batch])
+    random = np.random.default_rng([config.seed, indices.start])
+    seeds = random.integers(2**31, size=config.sampled_runs).tolist() or [None]
+    scenes = (model.decompose(images, slots, seed=seed) for seed in seeds)
+    return [measure(scene[n], truth) for scene in scenes for n, truth in enumerate(batch)]

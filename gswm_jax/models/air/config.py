@@ -27,6 +27,7 @@ NARROW = AIRConfig(
     narrow=True,
     hidden_size=64,
     code_size=12,
+    sigma=0.5,
     colour_size=4,
     temperature=(1.0, 0.5),
     temperature_steps=(0, 2000),

@@ -77,7 +77,10 @@ class AIR(StillNetwork):
         self.reader, self.box_head = Reader(config), BoxHead(config)
         start = (2.0,) if config.narrow else None
         self.presence_head = Head(config, config.widths(0.5, 0.25), 1, start)
-        self.crop_encoder, self.code = FocusedEncoder(config), code_head(config, config.code_size)
+        self.crop_encoder, self.code = (
+            FocusedEncoder(config),
+            code_head(config, config.code_size, ()),
+        )
         self.decoder = (
             FlatPatchDecoder(config) if config.narrow else PatchDecoder(config, config.channels)
         )

@@ -49,7 +49,8 @@ class _Front(NamedTuple):
 
     def backed_by(self, slot: Slot, background: Background) -> "_Front":
         slot, behind = stop_gradient((slot, background.colour))
-        share = self.light * slot.opacity(self.light.shape)
+        height, width = self.light.shape
+        share = self.light * slot.opacity((height, width))
         tint = (slot.colour - behind)[:, None]
         return _Front(self.picture + share[:, None] * tint, self.light - share)
 

@@ -44,8 +44,12 @@ class NEM(StillNetwork):
     config: NEMConfig
 
     def setup(self) -> None:
-        shared = {"variable_axes": {"params": None}, "split_rngs": {"params": False}}
-        self.component = nn.vmap(Component, in_axes=(0, 0, 0, None, None), **shared)(self.config)
+        self.component = nn.vmap(
+            Component,
+            variable_axes={"params": None},
+            split_rngs={"params": False},
+            in_axes=(0, 0, 0, None, None),
+        )(self.config)
 
     def __call__(
         self, image: Picture, key: Key[Array, ""] | None = None, step: ArrayLike = 0
