@@ -92,7 +92,7 @@ def _watched(clip: media.Clip, limit: int | None, bar: tqdm) -> media.Clip:
 
 def main(arguments: list[str]) -> None:
     given = model_flags.require(arguments, "model", "input", "output")
-    options = Options(**{f.name: given[f.name].value for f in dataclasses.fields(Options)})
+    options = Options(**{f.name: getattr(given, f.name) for f in dataclasses.fields(Options)})
     folders = predict(model_flags.load(given), given.input, given.output, options)
     print(
         f"Wrote {folders[0] if len(folders) == 1 else f'{len(folders)} folders in {given.output}'}"

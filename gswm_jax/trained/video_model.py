@@ -94,7 +94,8 @@ class VideoModel:
     def track(self, video: Any, discover: str = "every", seed: Any = None) -> Tracks:
         """Finds and follows the objects in a video."""
         footage = inputs.open_footage(video)
-        axis, chunks, pending = len(footage.batch_shape), [], []
+        axis, chunks = len(footage.batch_shape), []
+        pending: list[Snapshot] = []
         for state, snapshot in self._follow(footage, discover, seed):  # noqa: B007
             if len(pending) == _FRAMES_IN_FLIGHT:
                 chunks.append(stack_on_host(pending, axis))
@@ -156,9 +157,9 @@ class VideoModel:
         """The state before any frame, of one stream or of a batch."""
         shape = () if batch is None else (whole_number(batch, "batch", 1, MAX_BATCH),)
         settings = streams.Settings(
-            input_size=np.full((*shape, 2), self.config.frame_size, np.int32),
-            stride=np.full(shape, self.frame_stride, np.int32),
-            always_discover=np.full(shape, choose(_ALWAYS_DISCOVERS, discover, "discover")),
+            input_size=jnp.full((*shape, 2), np.array(self.config.frame_size), jnp.int32),
+            stride=jnp.full(shape, self.frame_stride, jnp.int32),
+            always_discover=jnp.full(shape, choose(_ALWAYS_DISCOVERS, discover, "discover"), bool),
             key=inputs.example_keys(seed, shape),
         )
         return streams.start(self.network, self.variables, settings)

@@ -13,8 +13,7 @@ from gswm_jax.models.gswm.config import GSWMConfig
 Tree = TypeVar("Tree")
 
 
-@flax.struct.dataclass
-class Objects:
+class Objects(flax.struct.PyTreeNode):
     presence: Float[Array, "... object"]  # 0 to 1
     depth: Float[Array, "... object"]  # lower is nearer
     where: Float[Array, "... object 4"]  # a box, as in `geometry`
@@ -74,22 +73,19 @@ def split_attributes(
     return depth[..., 0], where, what
 
 
-@flax.struct.dataclass
-class Memories:
+class Memories(flax.struct.PyTreeNode):
     posterior: Memory  # guides inference, which sees frames
     prior: Memory  # imagines
 
 
-@flax.struct.dataclass
-class Slots:
+class Slots(flax.struct.PyTreeNode):
     """The objects that go on to the next frame, each with its memories."""
 
     objects: Objects
     memories: Memories
 
 
-@flax.struct.dataclass
-class Percept:
+class Percept(flax.struct.PyTreeNode):
     """A frame's objects once selected, but not yet remembered."""
 
     objects: Objects
@@ -98,8 +94,7 @@ class Percept:
     propagated: Slots  # with the memories of the frame before
 
 
-@flax.struct.dataclass
-class State:
+class State(flax.struct.PyTreeNode):
     """All that is carried from one frame to the next."""
 
     slots: Slots
@@ -107,16 +102,14 @@ class State:
     frame: Int[Array, "..."]  # how many frames have passed
 
 
-@flax.struct.dataclass
-class Scene:
+class Scene(flax.struct.PyTreeNode):
     """All that is needed to draw a frame."""
 
     objects: Objects
     context: Float[Array, "... context"] | None
 
 
-@flax.struct.dataclass
-class Actors:
+class Actors(flax.struct.PyTreeNode):
     """Objects with one of their memories, as an interaction sees them."""
 
     objects: Objects
