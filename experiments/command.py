@@ -47,8 +47,10 @@ def run(
     cache_compilations()
     try:
         app.run(quietly, flags_parser=flags_parser or app.parse_flags_with_usage)
-    except (InputError, OSError, FloatingPointError) as error:
-        sys.exit(f"error: {error}")
+    except (InputError, OSError, FloatingPointError, MemoryError) as error:
+        # Printed now: on the way out, JAX aborts a process whose fellow hosts do not follow it.
+        print(f"error: {str(error) or 'Out of memory.'}", file=sys.stderr, flush=True)
+        sys.exit(1)
     except KeyboardInterrupt as interruption:
         print(str(interruption) or "Interrupted.", file=sys.stderr)
         sys.exit(130)

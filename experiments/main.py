@@ -10,7 +10,7 @@ from absl import app, flags
 from ml_collections import ConfigDict
 
 import experiments
-from experiments import command
+from experiments import cluster, command
 from experiments.overrides import apply_overrides
 from gswm_jax.errors import InputError
 
@@ -19,6 +19,13 @@ _WORKDIR = flags.DEFINE_string("workdir", None, "Where the run is kept; runs/NAM
 _MODE = flags.DEFINE_enum("mode", "train", ["train", "evaluate"], "What to do.")
 _MODEL = flags.DEFINE_string("model", None, "What to evaluate; the workdir's model by default.")
 _PRESET = flags.DEFINE_string("preset", None, "The experiment, if --model is an authors' .pth.")
+_CLUSTER = flags.DEFINE_enum("cluster", "auto", cluster.KINDS, "How to find the other hosts.")
+_COORDINATOR = flags.DEFINE_string("coordinator", None, "HOST:PORT of process 0, given by hand.")
+_NUM_PROCESSES = flags.DEFINE_integer("num_processes", None, "With --coordinator: how many.")
+_PROCESS_ID = flags.DEFINE_integer("process_id", None, "With --coordinator: which this one is.")
+_HOST_TIMEOUT = flags.DEFINE_integer(
+    "host_timeout", cluster.Cluster.timeout, "Seconds after which a silent host counts as dead."
+)
 
 
 def parse(argv: list[str]) -> ConfigDict | None:
@@ -38,12 +45,14 @@ def parse(argv: list[str]) -> ConfigDict | None:
 def main(config: ConfigDict | None) -> None:
     if config is None:
         raise InputError("Name a config, for example --config=quickstart.")
-    if _MODE.value == "evaluate":
-        experiments.evaluate(config, _WORKDIR.value, _MODEL.value, _PRESET.value)
-    elif _MODEL.value or _PRESET.value:
+    if _MODE.value == "train" and (_MODEL.value or _PRESET.value):
         raise InputError("--model and --preset are for --mode=evaluate; see train.init_from.")
-    else:
+    layout = _CLUSTER, _COORDINATOR, _NUM_PROCESSES, _PROCESS_ID, _HOST_TIMEOUT
+    cluster.Cluster(*(flag.value for flag in layout)).join()
+    if _MODE.value == "train":
         experiments.train(config, _WORKDIR.value)
+    else:
+        experiments.evaluate(config, _WORKDIR.value, _MODEL.value, _PRESET.value)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Trains or evaluates an experiment, as the command does."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -8,38 +10,42 @@ from etils import epath
 from flax import traverse_util
 from ml_collections import ConfigDict
 
-from experiments import configs
+from experiments import cluster, configs, hosts, memory
 from experiments.report import write_report
 from experiments.training import workdir as files
 from experiments.training.history import read_history
 from experiments.training.loop import Loop
 from experiments.training.schedule import Schedule
-from experiments.training.step import INIT_STREAM, stream
+from experiments.training.step import INIT_STREAM, stream, trainable_parameters
 from experiments.training.task import Scores, Task, Variables
 from gswm_jax.errors import InputError
+
+_OWN_TO_A_HOST = ("data.path", "data.cache")
 
 
 def train(config: ConfigDict | str, workdir: epath.PathLike | None = None) -> Any:
     """Trains, or goes on training, then scores the best model on test data and returns it."""
     config = configs.resolve(config)
     schedule = Schedule.from_dict(config.train.to_dict())
-    if schedule.batch_size % jax.device_count():
-        raise InputError(
-            f"train.batch_size {schedule.batch_size} does not divide among "
-            f"{jax.device_count()} devices."
-        )
+    schedule.require_even_shares(jax.device_count())
     if not 0 <= config.seed < 2**32:
         raise InputError(f"seed must be from 0 to {2**32 - 1}, not {config.seed}.")
-    task: Task = config.task(config)
-    with files.occupy(workdir or default_workdir(config)) as folder:
-        files.claim(folder, config)
-        task.prepare([phase for phase, _ in schedule.remaining(0)])
-        loop = Loop(task, schedule, config.seed, folder)
-        variables = task.init(stream(config.seed, INIT_STREAM))
-        if schedule.init_from and not loop.resumes():
-            variables = _starting_from(task.load(schedule.init_from).variables, variables)
-        loop.run(variables)
-        model = task.load(str(folder))
+    task, phases = _task(config), [phase for phase, _ in schedule.remaining(0)]
+
+    def variables(resuming: bool) -> Variables:
+        fresh = task.init(stream(config.seed, INIT_STREAM))
+        for phase in phases:  # refuses a mistyped one now, not hours later
+            trainable_parameters(phase, fresh)
+        if resuming or not schedule.init_from:
+            return fresh
+        return _starting_from(task.load(schedule.init_from).variables, fresh)
+
+    with _occupied(workdir or default_workdir(config)) as folder:
+        hosts.on_leader(lambda: files.claim(folder, config))
+        hosts.on_each(lambda: task.prepare(phases))
+        Loop(task, schedule, config.seed, folder).run(variables)
+        best = hosts.on_leader(lambda: jax.device_get(task.load(str(folder)).variables))
+        model = task.model(best)
         _score_and_report(task, model, config, folder)
     return model
 
@@ -52,15 +58,43 @@ def evaluate(
 ) -> Scores:
     """Scores a model, by default the workdir's own, on the config's test data."""
     config = configs.resolve(config)
-    task: Task = config.task(config)
+    task = _task(config)
     workdir = workdir or default_workdir(config) + ("-evaluation" if model else "")
-    loaded = task.load(model or str(workdir), preset)
-    with files.occupy(workdir) as folder:
+    loaded = task.load(model or str(files.locate(workdir)), preset)
+
+    def claim(folder: epath.Path) -> None:
         if not (folder / files.MODEL).exists():
             files.claim(folder, config)
-        elif model and not _same_weights(loaded, task.load(str(folder))):
+            return
+        if model and not _same_weights(loaded, task.load(str(folder))):
             raise InputError(f"{folder} holds another model's results. Choose another workdir.")
+        stored = files.stored_config(folder) or {}
+        if (there := stored["data"].get("name")) != (here := config.data.get("name")):
+            raise InputError(
+                f"{folder} holds scores on {there!r}, not {here!r}. Give it as --model, "
+                "with another workdir."
+            )
+
+    with _occupied(workdir) as folder:
+        hosts.on_leader(lambda: claim(folder))
         return _score_and_report(task, loaded, config, folder)
+
+
+def _task(config: ConfigDict) -> Task:
+    cluster.require_joined()
+    first, *others = hosts.on_each(lambda: files.as_json(config))
+    for other in others:
+        if found := files.differences(first, other, _OWN_TO_A_HOST):
+            raise InputError(f"The hosts were given different configs: {'; '.join(found[:3])}.")
+    return config.task(config)
+
+
+@contextlib.contextmanager
+def _occupied(workdir: epath.PathLike) -> Iterator[epath.Path]:
+    folder = files.locate(workdir)
+    with contextlib.ExitStack() as stack:
+        hosts.on_leader(lambda: stack.enter_context(files.occupy(folder)))
+        yield folder
 
 
 def default_workdir(config: ConfigDict) -> str:
@@ -85,10 +119,19 @@ def _starting_from(loaded: Variables, fresh: Variables) -> Variables:
 
 
 def _score_and_report(task: Task, model: Any, config: ConfigDict, folder: epath.Path) -> Scores:
-    print("Scoring on the test split...", flush=True)
-    scores = task.evaluate(model, "test")
-    files.write_json(folder / files.EVALUATION, scores)
+    if hosts.is_leader():
+        print("Scoring on the test split...", flush=True)
+    with memory.advising(memory.EVALUATION):
+        scores = task.evaluate(model, "test")
+        hosts.on_leader(lambda: _report(task, model, scores, config, folder))
+    return scores
+
+
+def _report(task: Task, model: Any, scores: Scores, config: ConfigDict, folder: epath.Path) -> None:
     warnings = task.warnings(scores, None)
+    files.write_json(
+        folder / files.EVALUATION, scores | ({"warnings": warnings} if warnings else {})
+    )
     write_report(
         folder / files.REPORT,
         title=config.name,
@@ -104,4 +147,3 @@ def _score_and_report(task: Task, model: Any, config: ConfigDict, folder: epath.
     for warning in warnings:
         print(f"warning: {warning}")
     print(f"Report: {folder / files.REPORT}")
-    return scores

@@ -39,6 +39,15 @@ class Evaluator(abc.ABC):
     @abc.abstractmethod
     def add(self, trial: Trial) -> None: ...
 
+    def absorb(self, other: "Evaluator") -> None:
+        """Adds the sums of another of its kind. Every attribute is a sum, or a dict of them."""
+        for name, theirs in vars(other).items():
+            mine = getattr(self, name)
+            if isinstance(mine, dict):
+                setattr(self, name, {key: mine[key] + theirs[key] for key in mine})
+            else:
+                setattr(self, name, mine + theirs)
+
     @abc.abstractmethod
     def scores(self) -> Scores:
         """Always the same names, with NaN for what is undefined so far.

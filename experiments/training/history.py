@@ -2,42 +2,79 @@
 
 import json
 import math
+import os
+import time
 from typing import Any
 
 from etils import epath
-from tensorboardX import SummaryWriter
+
+from experiments.training import workdir as files
 
 Line = dict[str, Any]
 
-_FILE = "metrics.jsonl"
-
 
 def read_history(workdir: epath.Path) -> list[Line]:
-    path = workdir / _FILE
+    return [json.loads(line) for line in _whole_lines(workdir / files.METRICS)]
+
+
+def _whole_lines(path: epath.Path) -> list[str]:
     # What follows the last newline is nothing, or a line that a kill cut short.
-    return [json.loads(line) for line in path.read_text().split("\n")[:-1]] if path.exists() else []
+    return [f"{line}\n" for line in path.read_text().split("\n")[:-1]] if path.exists() else []
 
 
 class History:
-    """Appends to the history, after dropping what came later than the resumed step."""
+    """metrics.jsonl, going on after its first `kept` lines."""
 
-    def __init__(self, workdir: epath.Path, step: int) -> None:
-        self._path = workdir / _FILE
-        kept = [line for line in read_history(workdir) if line["step"] <= step]
-        draft = workdir / f".{_FILE}"
-        draft.write_text("".join(json.dumps(line) + "\n" for line in kept))
-        draft.replace(self._path)
-        self._board = SummaryWriter(str(workdir / "tensorboard"), purge_step=step + 1)
+    def __init__(self, workdir: epath.Path, kept: int) -> None:
+        self._path = workdir / files.METRICS
+        self._lines = _whole_lines(self._path)[:kept]
+        files.write_whole(self._path, "".join(self._lines))
+
+    def __len__(self) -> int:
+        return len(self._lines)
 
     def write(self, step: int, values: Line) -> None:
-        line = {"step": step}
-        for name, value in values.items():
-            is_number = isinstance(value, int | float)
-            line[name] = None if is_number and not math.isfinite(value) else value
-            if is_number and line[name] is not None:
-                self._board.add_scalar(name, value, step)
-        with self._path.open("a") as file:
-            file.write(json.dumps(line) + "\n")
+        undefined = {k: None for k, v in values.items() if _is_number(v) and not math.isfinite(v)}
+        self._lines.append(json.dumps({"step": step} | values | undefined) + "\n")
+        if not files.is_remote(self._path):
+            with self._path.open("a") as file:
+                file.write(self._lines[-1])
+
+    def flush(self) -> None:
+        """Makes the lines so far outlast this machine. A bucket's files can only be replaced."""
+        if files.is_remote(self._path):
+            files.write_whole(self._path, "".join(self._lines))
+        else:
+            with self._path.open("a") as file:
+                os.fsync(file.fileno())
+
+
+class Board:
+    """TensorBoard's events, hiding those that an earlier process wrote after `step`."""
+
+    def __init__(self, workdir: epath.Path, step: int) -> None:
+        # Imported here because it loads PyTorch wherever that is installed.
+        from tensorboardX.event_file_writer import EventsWriter
+        from tensorboardX.proto import event_pb2
+
+        folder = workdir / files.TENSORBOARD
+        folder.mkdir(exist_ok=True)
+        # SummaryWriter's thread would die on a full disk, and leave training waiting for it.
+        self._writer, self._event = EventsWriter(str(folder / "events")), event_pb2.Event
+        self._add(step + 1, session_log={"status": "START"})
+
+    def write(self, step: int, values: Line) -> None:
+        numbers = {k: v for k, v in values.items() if _is_number(v) and math.isfinite(v)}
+        scalars = [{"tag": name, "simple_value": value} for name, value in numbers.items()]
+        self._add(step, summary={"value": scalars})
 
     def close(self) -> None:
-        self._board.close()
+        self._writer.close()
+
+    def _add(self, step: int, **content: Any) -> None:
+        self._writer.write_event(self._event(step=step, wall_time=time.time(), **content))
+        self._writer.flush()
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float)

@@ -1,108 +1,73 @@
-"""Runs a schedule's phases, with logging, validation and checkpoints."""
+"""Runs a schedule's phases, with logging, validation and checkpoints.
+
+Every host runs all of it and reaches the same decisions; the leader alone writes and prints.
+"""
 
 import contextlib
+import functools
 import itertools
-import math
-import signal
 import sys
-import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import jax
 from etils import epath
 from tqdm.auto import tqdm
 
+from experiments import hosts, memory
 from experiments.training import workdir as files
-from experiments.training.checkpoints import Best, Checkpoints
-from experiments.training.history import History
+from experiments.training.archive import Archive
+from experiments.training.divergence import MAX_SKIPPED_STEPS, culprit
+from experiments.training.profiling import Profile
+from experiments.training.progress import Best
 from experiments.training.schedule import Phase, Schedule
-from experiments.training.step import Metrics, Stepper, TrainState, fresh_state, replicate
+from experiments.training.step import Stepper, TrainState, fresh_state, replicate
+from experiments.training.stopping import stop_requests
 from experiments.training.task import Task, Variables
-
-MAX_SKIPPED_STEPS = 20
-
-
-@contextlib.contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
-    """Turns the first Ctrl-C or SIGTERM into a flag, so that the loop can save before it stops."""
-    requested = threading.Event()
-    is_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
-
-    def request(*_: object) -> None:
-        if requested.is_set():
-            raise KeyboardInterrupt
-        requested.set()
-
-    earlier = {number: signal.signal(number, request) for number in numbers}
-    try:
-        yield requested
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
-
-
-class _Totals:
-    """Metrics since the last log line."""
-
-    def __init__(self) -> None:
-        self.sums: dict[str, float] = {}
-        self.steps, self.since = 0, time.perf_counter()
-
-    def add(self, metrics: Metrics, steps: int) -> None:
-        for name, value in jax.device_get(metrics).items():
-            self.sums[name] = self.sums.get(name, 0.0) + float(value)
-        self.steps += steps
-
-    def means(self) -> dict[str, float]:
-        rate = self.steps / (time.perf_counter() - self.since)
-        return {k: total / self.steps for k, total in self.sums.items()} | {
-            "steps_per_second": rate
-        }
 
 
 class Loop:
     def __init__(self, task: Task, schedule: Schedule, seed: int, workdir: epath.Path) -> None:
         self._task, self._schedule, self._seed, self._workdir = task, schedule, seed, workdir
-        self._checkpoints = Checkpoints(workdir / files.CHECKPOINTS)
-        self._best = Best()
+        self._archive = Archive(task, schedule, workdir)
 
-    def resumes(self) -> bool:
-        return self._checkpoints.latest_step() is not None
+    def run(self, variables: Callable[[bool], Variables]) -> Best:
+        """Trains from the latest checkpoint or, without one, from the start.
 
-    def run(self, variables: Variables) -> Best:
-        """Trains from the latest checkpoint or, without one, from these variables."""
-        schedule, step = self._schedule, self._checkpoints.latest_step() or 0
-        state = fresh_state(schedule, schedule.phase_before(step), variables, step)
-        if self.resumes():
-            state, self._best = self._checkpoints.restore(step, like=state)
-            self._export_if_best(state)
-
-        self._history = History(self._workdir, step)
-        self._bar = tqdm(
-            total=schedule.steps,
-            initial=min(step, schedule.steps),
-            unit="step",
-            smoothing=0.1,
-            mininterval=0.5 if sys.stderr.isatty() else 10,
-        )
-        with contextlib.closing(self._history), self._bar, _stop_requests() as self._stopping:
-            for phase, stop in schedule.remaining(step):
-                step = int(state.step)
-                if not phase.continues(schedule.phase_before(step)):
-                    state = fresh_state(schedule, phase, state.variables, step)
-                state = self._run_phase(phase, replicate(state), stop)
-            if self._best.step < 0:
-                # The run was stopped before any validation, and now ends where it stood.
-                self._validate(schedule.phase_before(step), state)
-                self._export_if_best(state)
-        return self._best
+        The leader calls `variables`, saying whether it resumes and so needs only their shapes.
+        """
+        schedule, archive = self._schedule, self._archive
+        with contextlib.closing(archive), memory.advising(memory.TRAINING):
+            state, self._progress = hosts.on_leader(
+                lambda: archive.open(variables(archive.resumes()))
+            )
+            step = int(state.step)
+            self._bar = tqdm(
+                total=schedule.steps,
+                initial=min(step, schedule.steps),
+                unit="step",
+                smoothing=0.1,
+                mininterval=0.5 if sys.stderr.isatty() else 10,
+                disable=not hosts.is_leader(),
+            )
+            with self._bar, stop_requests() as self._stop_requested:
+                for phase, stop in schedule.remaining(step):
+                    step = int(state.step)
+                    if not phase.continues(schedule.phase_before(step)):
+                        state = fresh_state(schedule, phase, state.variables, step)
+                    state = self._run_phase(phase, replicate(state), stop)
+                if self._progress.best.step < 0:
+                    # The run was stopped before any validation, and now ends where it stood.
+                    self._validate(schedule.phase_before(step), state)
+                    self._save(state)
+        return self._progress.best
 
     def _run_phase(self, phase: Phase, state: TrainState, stop: int) -> TrainState:
         schedule, step = self._schedule, int(state.step)
         self._bar.set_description(phase.name)
-        stepper = Stepper(schedule, phase, self._task.objective(phase), self._seed)
+        objective = self._task.objective(phase)
+        stepper_for = functools.partial(Stepper, schedule, phase, seed=self._seed)
+        stepper = stepper_for(objective)
         shard = jax.process_index(), jax.process_count()
         size = schedule.batch_size * phase.batch_scale
         batches = self._task.batches(phase, jax.device_get(state.variables), step, size, shard)
@@ -110,59 +75,66 @@ class Loop:
         def read_from(first: int) -> list:
             return list(itertools.islice(batches, schedule.next_pause(first, stop) - first))
 
-        totals, upcoming = _Totals(), read_from(step)
-        while step < stop:
-            state, metrics = stepper(state, upcoming)
-            count = len(upcoming)
-            step += count
-            upcoming = read_from(step)  # while the devices are busy
-            totals.add(metrics, count)
-            self._bar.update(count)
-            if int(state.skipped) >= MAX_SKIPPED_STEPS:
-                raise FloatingPointError(_divergence(phase, step, metrics))
-
-            stopping = self._stopping.is_set()
-            validating = step % schedule.validate_every == 0 or step == stop
-            if step % schedule.log_every == 0 or step == stop:
-                means = totals.means()
-                self._history.write(step, {"phase": phase.name} | means)
-                self._bar.set_postfix(loss=f"{means['loss']:.5g}", refresh=False)
-                totals = _Totals()
-            if validating:
-                self._validate(phase, state)
-            if validating or stopping or step % schedule.checkpoint_every == 0:
-                self._checkpoints.save(state, self._best)
-                self._export_if_best(state)
-            if stopping:
-                raise KeyboardInterrupt(f"Saved step {step}. The same command goes on from there.")
+        traced_steps = schedule.profile_steps if hosts.is_leader() else 0
+        profile = Profile(self._workdir / files.PROFILE / phase.name, traced_steps)
+        upcoming, self._last_line = read_from(step), (step, time.perf_counter())
+        with contextlib.closing(profile):
+            while step < stop:
+                current = upcoming
+                state, metrics = stepper(state, current)
+                step += len(current)
+                upcoming = read_from(step)  # while the devices are busy
+                metrics, skipped = jax.device_get((metrics, state.skipped))
+                self._progress.add(metrics, len(current))
+                self._bar.update(len(current))
+                profile.after_call(len(current))
+                if skipped >= MAX_SKIPPED_STEPS:
+                    self._warn(step, "training has diverged; looking for the cause.")
+                    cause = culprit(state, current[-1], metrics, objective, stepper_for)
+                    raise FloatingPointError(
+                        f"{cause} was not finite in the {skipped} steps up to {step}, which "
+                        f"changed no weight. Try a lower train.phases.{phase.name}.learning_rate."
+                    )
+                self._pause(phase, state, step, is_last=step == stop)
         return state
 
+    def _pause(self, phase: Phase, state: TrainState, step: int, is_last: bool) -> None:
+        schedule = self._schedule
+        if is_last or step % schedule.log_every == 0:
+            self._log(phase, step)
+        if validating := is_last or step % schedule.validate_every == 0:
+            self._validate(phase, state)
+        if saved := validating or step % schedule.checkpoint_every == 0:
+            self._save(state)
+        # A signal may reach only some hosts, or reach them at different steps.
+        if hosts.anyone(self._stop_requested.is_set()):
+            if not saved:
+                self._save(state)
+            raise KeyboardInterrupt(f"Saved step {step}. The same command goes on from there.")
+
+    def _log(self, phase: Phase, step: int) -> None:
+        (earlier, then), now = self._last_line, time.perf_counter()
+        self._last_line = step, now
+        means = self._progress.take_means()
+        line = {"phase": phase.name, **means, "steps_per_second": (step - earlier) / (now - then)}
+        hosts.on_leader(lambda: self._archive.log(step, line))
+        self._bar.set_postfix(loss=f"{means['loss']:.5g}", refresh=False)
+        if share := means["skipped"]:
+            self._warn(step, f"{share:.0%} of the last steps were not finite, and were skipped.")
+
     def _validate(self, phase: Phase, state: TrainState) -> None:
-        step = int(state.step)
-        scores = self._task.evaluate(
-            self._task.model(jax.device_get(state.variables)), "validation"
-        )
-        numbers = {k: value for k, value in scores.items() if isinstance(value, int | float)}
-        self._history.write(step, {f"validation/{k}": value for k, value in numbers.items()})
+        step, model = int(state.step), self._task.model(jax.device_get(state.variables))
+        with memory.advising(memory.EVALUATION):
+            scores = self._task.evaluate(model, "validation")
+        line = {f"validation/{k}": v for k, v in scores.items() if isinstance(v, int | float)}
+        hosts.on_leader(lambda: self._archive.log(step, line))
         for warning in self._task.warnings(scores, phase):
-            self._bar.write(f"warning at step {step}: {warning}", file=sys.stderr)
-        merit = self._task.merit(scores)
-        usable = merit is not None and math.isfinite(merit)
-        candidate = Best(phase.start, merit if merit is not None and usable else -1e30, step)
-        if candidate.beats(self._best):
-            self._best = candidate
+            self._warn(step, warning)
+        self._progress.best = self._progress.best.after(step, phase.start, self._task.merit(scores))
 
-    def _export_if_best(self, state: TrainState) -> None:
-        if self._best.step == int(state.step):
-            model = self._task.model(jax.device_get(state.variables))
-            model.save(self._workdir / files.MODEL, overwrite=True)
+    def _save(self, state: TrainState) -> None:
+        hosts.on_leader(lambda: self._archive.save(state, self._progress))
 
-
-def _divergence(phase: Phase, step: int, metrics: Metrics) -> str:
-    terms = [
-        k for k, value in metrics.items() if k.startswith("loss/") and not math.isfinite(value)
-    ]
-    return (
-        f"{' and '.join(terms) or 'The gradient'} was not finite in the {MAX_SKIPPED_STEPS} steps "
-        f"up to {step}, which changed no weight. Lower train.phases.{phase.name}.learning_rate."
-    )
+    def _warn(self, step: int, message: str) -> None:
+        if hosts.is_leader():
+            self._bar.write(f"warning at step {step}: {message}", file=sys.stderr)

@@ -1,6 +1,7 @@
 """A training schedule as data: phases, each with its batches, objective and learning rate."""
 
 import dataclasses
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -8,6 +9,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from gswm_jax.errors import InputError
+
+_PERIODS = ("log_every", "validate_every", "checkpoint_every")
+_POSITIVE = ("steps", "batch_size", "accumulate", "clip_norm", "steps_per_call", *_PERIODS)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,6 +52,7 @@ class Schedule:
     phases: tuple[Phase, ...]
     steps: int
     batch_size: int = 16  # over all devices and hosts
+    accumulate: int = 1  # parts that a device takes its share of a batch in, one after another
     clip_norm: float = 1.0
     optimiser: str = "adam"  # or "muon", with which narrow models learn in fewer steps
     beta2: float = 0.999
@@ -56,6 +61,7 @@ class Schedule:
     log_every: int = 100
     validate_every: int = 5000
     checkpoint_every: int = 1000
+    profile_steps: int = 0  # of each phase
 
     @classmethod
     def from_dict(cls, train: Mapping[str, Any]) -> "Schedule":
@@ -71,16 +77,28 @@ class Schedule:
         return cls(**{**train, "phases": tuple(phases), "steps": steps})
 
     def __post_init__(self) -> None:
-        counts = ("steps", "batch_size", "steps_per_call", "log_every", "validate_every")
-        positive = {f"train.{name}": getattr(self, name) for name in counts}
-        positive |= {"train.checkpoint_every": self.checkpoint_every}
-        positive |= {"train.clip_norm": self.clip_norm}
+        def require(holds: bool, field: str, value: float, rule: str) -> None:
+            if not holds:
+                raise InputError(f"train.{field} must be {rule}, not {value}.")
+
+        for name in _POSITIVE:
+            require(getattr(self, name) > 0, name, getattr(self, name), "positive")
+        require(0 <= self.beta2 < 1, "beta2", self.beta2, "from 0 to less than 1")
         for phase in self.phases:
             for name in ("learning_rate", "batch_scale", "length"):
-                positive[f"train.phases.{phase.name}.{name}"] = getattr(phase, name)
-        for name, value in positive.items():
-            if not value > 0:
-                raise InputError(f"{name} must be positive, not {value}.")
+                value = getattr(phase, name)
+                require(0 < value < math.inf, f"phases.{phase.name}.{name}", value, "positive")
+            for name in ("decay", "warmup"):
+                value = getattr(phase, name)
+                require(0 <= value < math.inf, f"phases.{phase.name}.{name}", value, "0 or more")
+
+    def require_even_shares(self, devices: int) -> None:
+        if self.batch_size % (multiple := devices * self.accumulate):
+            parts = f" x {self.accumulate} parts (train.accumulate)" if self.accumulate > 1 else ""
+            raise InputError(
+                f"train.batch_size {self.batch_size} does not divide among {devices} devices"
+                f"{parts}; use a multiple of {multiple}."
+            )
 
     def phase_before(self, step: int) -> Phase:
         """The phase that brought training to this step; at step 0, the first."""
@@ -95,6 +113,6 @@ class Schedule:
 
     def next_pause(self, step: int, stop: int) -> int:
         """The step that the next call runs to."""
-        periods = (self.log_every, self.validate_every, self.checkpoint_every)
+        periods = (getattr(self, name) for name in _PERIODS)
         events = [(step // period + 1) * period for period in periods]
         return min(step + self.steps_per_call, stop, *events)

@@ -55,7 +55,9 @@ class Task(Protocol):
 
     def load(self, source: str, preset: str | None = None) -> Any: ...
 
-    def evaluate(self, model: Any, split: Split) -> Scores: ...
+    def evaluate(self, model: Any, split: Split) -> Scores:
+        """Called on every host, and gives each the same; see `evaluators.sharding`."""
+        ...
 
     def merit(self, scores: Scores) -> float | None:
         """What picks the best model; higher is better."""

@@ -2,7 +2,8 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,22 +13,29 @@ from flax import traverse_util
 from ml_collections import ConfigDict
 
 from gswm_jax.errors import InputError
+from gswm_jax.trained.writing import drafting
 
 FORMAT_VERSION = 1
 CONFIG, MODEL, CHECKPOINTS = "config.json", "model.safetensors", "checkpoints"
 EVALUATION, REPORT = "evaluation.json", "report.html"
+METRICS, TENSORBOARD, PROFILE = "metrics.jsonl", "tensorboard", "profile"
 
-# A run may go on with other values of these, since they leave each step as it was.
+# A run may go on with other values of these. They leave each step as it was, except that
+# `accumulate` regroups batch norm's examples; but a run that is out of memory needs it.
 _FREE_SETTINGS = (
     "train.steps",
     "train.steps_per_call",
     "train.log_every",
     "train.validate_every",
     "train.checkpoint_every",
+    "train.profile_steps",
+    "train.accumulate",
     "model.remat",
     "data.cache",
     "data.source",
     "evaluation.batch_size",
+    "evaluation.figure_episodes",
+    "evaluation.figure_steps",
 )
 
 
@@ -36,34 +44,40 @@ def as_json(config: ConfigDict) -> dict[str, Any]:
     return json.loads(json.dumps(config.to_dict(), default=lambda code: code.__name__))
 
 
+def is_remote(path: epath.PathLike) -> bool:
+    return "://" in str(path)
+
+
+def locate(workdir: epath.PathLike) -> epath.Path:
+    return epath.Path(workdir if is_remote(workdir) else Path(workdir).expanduser().resolve())
+
+
 @contextlib.contextmanager
-def occupy(workdir: epath.PathLike) -> Iterator[epath.Path]:
+def occupy(path: epath.Path) -> Iterator[None]:
     """Makes the folder and, where it is local, keeps other runs out of it."""
-    remote = "://" in str(workdir)
-    path = epath.Path(workdir if remote else Path(workdir).expanduser().resolve())
     if path.exists() and not path.is_dir():
         raise InputError(f"The workdir {path} is a file, not a folder.")
     path.mkdir(parents=True, exist_ok=True)
     with contextlib.ExitStack() as stack:
         try:
-            if not remote:
+            if not is_remote(path):
                 stack.enter_context(filelock.FileLock(path / ".lock", timeout=0))
         except filelock.Timeout:
             raise InputError(f"Another run is using the workdir {path}.") from None
-        yield path
+        yield
 
 
 def stored_config(workdir: epath.Path) -> dict[str, Any] | None:
     """The config that wrote this folder. Refuses one whose files a run would overwrite."""
     path = workdir / CONFIG
     if not path.exists():
-        names = (MODEL, CHECKPOINTS, EVALUATION, REPORT, "metrics.jsonl")
+        names = (MODEL, CHECKPOINTS, EVALUATION, REPORT, METRICS)
         if taken := [name for name in names if (workdir / name).exists()]:
             raise InputError(f"{workdir} holds {taken[0]} but no {CONFIG}; choose another workdir.")
         return None
     try:
         stored = json.loads(path.read_text())
-        version = stored.pop("workdir_format")
+        version = int(stored.pop("workdir_format"))
     except (ValueError, KeyError, TypeError, AttributeError):
         raise InputError(f"{path} was not written by a run; choose another workdir.") from None
     if version > FORMAT_VERSION:
@@ -71,17 +85,14 @@ def stored_config(workdir: epath.Path) -> dict[str, Any] | None:
     return stored
 
 
-def differences(workdir: epath.Path, config: ConfigDict) -> list[str]:
-    """How the config departs from the one that trained the model here, if there is one."""
-    stored = stored_config(workdir)
-    if stored is None or (not (workdir / MODEL).exists() and not _has_checkpoint(workdir)):
-        return []
-    there, here = (traverse_util.flatten_dict(c, sep=".") for c in (stored, as_json(config)))
+def differences(there: dict[str, Any], here: dict[str, Any], free: Collection[str]) -> list[str]:
+    """How two configs, as JSON, differ in other fields than the `free` ones."""
+    there, here = (traverse_util.flatten_dict(config, sep=".") for config in (there, here))
     if there["name"] != here["name"]:
         return [f"the config is {there['name']!r} there and {here['name']!r} here"]
     return [
         f"{name} is {there.get(name)!r} there and {here.get(name)!r} here"
-        for name in sorted((there | here).keys() - set(_FREE_SETTINGS))
+        for name in sorted((there | here).keys() - set(free))
         if there.get(name) != here.get(name)
     ]
 
@@ -92,15 +103,38 @@ def _has_checkpoint(workdir: epath.Path) -> bool:
 
 
 def claim(workdir: epath.Path, config: ConfigDict) -> None:
-    """Records the config, unless the folder holds another experiment."""
-    if found := differences(workdir, config):
-        raise InputError(
-            f"{workdir} holds another experiment: {'; '.join(found[:3])}. Choose another workdir."
-        )
+    """Records the config, unless the folder holds what another experiment has trained."""
+    stored, resumable = stored_config(workdir), _has_checkpoint(workdir)
+    if stored is not None and (resumable or (workdir / MODEL).exists()):
+        if found := differences(stored, as_json(config), _FREE_SETTINGS):
+            more = f"; and {len(found) - 3} more" if found[3:] else ""
+            raise InputError(
+                f"{workdir} holds another experiment: {'; '.join(found[:3])}{more}. "
+                "Choose another workdir."
+            )
+        if not resumable:
+            raise InputError(
+                f"{workdir} holds a model but no checkpoint to go on from. Choose another workdir; "
+                "train.init_from can start it from this model."
+            )
     write_json(workdir / CONFIG, {"workdir_format": FORMAT_VERSION} | as_json(config))
 
 
 def write_json(path: epath.Path, content: dict[str, Any]) -> None:
-    draft = path.with_name(f".{path.name}")
-    draft.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n")
-    draft.replace(path)
+    write_whole(path, json.dumps(content, indent=1) + "\n")
+
+
+def write_whole(path: epath.Path, text: str) -> None:
+    """Replaces a file, or leaves it as it was."""
+    if is_remote(path):  # where that is how every file is written
+        path.write_text(text)
+        return
+    with drafting(path, overwrite=True) as draft:
+        draft.write_text(text)
+
+
+def remove_drafts(workdir: epath.Path) -> None:
+    """Clears what a kill left of `drafting`."""
+    for entry in workdir.iterdir():
+        if re.fullmatch(r"\.[0-9a-f]{32}\.(json|jsonl|safetensors)", entry.name):
+            entry.unlink()
