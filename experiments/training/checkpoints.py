@@ -41,35 +41,31 @@ class Checkpoints:
     def save(self, state: TrainState, notes: dict[str, Any]) -> None:
         """Writes all or nothing. `notes` must suit JSON."""
         arrays = _named_leaves(jax.device_get(state))
-        items = ocp.args.Composite(
-            state=ocp.args.PyTreeSave(arrays),
-            notes=ocp.args.JsonSave({"checksum": _checksum(arrays, notes), "notes": notes}),
-        )
+        arrays["notes"] = np.frombuffer(json.dumps(notes).encode(), np.uint8)
+        arrays["checksum"] = np.array(_checksum(arrays), np.uint32)
         self.folder.mkdir(exist_ok=True)
         try:
             with contextlib.closing(_checkpointer()) as checkpointer:
-                checkpointer.save(self.folder / str(int(state.step)), args=items, force=True)
+                checkpointer.save(self.folder / str(int(state.step)), arrays, force=True)
         except (OSError, ValueError) as error:  # TensorStore raises the latter for a full disk
             with contextlib.suppress(OSError):
                 self._remove_unfinished()
             raise OSError(_cause(error)) from error
 
     def restore(self, step: int, like: TrainState) -> tuple[TrainState, dict[str, Any]]:
-        items = ocp.args.Composite(state=ocp.args.PyTreeRestore(), notes=ocp.args.JsonRestore())
         try:
             with contextlib.closing(_checkpointer()) as checkpointer:
-                restored = checkpointer.restore(self.folder / str(step), args=items)
-            arrays = {name: np.asarray(array) for name, array in restored["state"].items()}
-            notes, checksum = restored["notes"]["notes"], restored["notes"]["checksum"]
+                arrays = jax.tree.map(np.asarray, checkpointer.restore(self.folder / str(step)))
         except Exception as error:  # Orbax has no error of its own for this
             raise DamagedError(_cause(error)) from error
-        if checksum != _checksum(arrays, notes):
+        if arrays.pop("checksum", None) != _checksum(arrays):
             raise DamagedError("its checksum is wrong")
         wanted = _named_leaves(like)
         for name, leaf in wanted.items():
             if name not in arrays or arrays[name].shape != leaf.shape:
                 raise DamagedError(f"it has no {name} of shape {leaf.shape}")
-        return jax.tree.unflatten(jax.tree.structure(like), map(arrays.get, wanted)), notes
+        state = jax.tree.unflatten(jax.tree.structure(like), map(arrays.get, wanted))
+        return state, json.loads(arrays["notes"].tobytes())
 
     def set_aside(self, step: int) -> None:
         """Takes a checkpoint out of use, and leaves it for the user to look into."""
@@ -91,15 +87,7 @@ class Checkpoints:
 def _checkpointer() -> ocp.Checkpointer:
     me = jax.process_index()
     alone = ocp.options.MultiprocessingOptions(primary_host=me, active_processes={me})
-    registry = ocp.handlers.DefaultCheckpointHandlerRegistry()
-    arrays = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
-    notes = ocp.JsonCheckpointHandler(multiprocessing_options=alone)
-    registry.add("state", ocp.args.PyTreeSave, arrays)
-    registry.add("state", ocp.args.PyTreeRestore, arrays)
-    registry.add("notes", ocp.args.JsonSave, notes)
-    registry.add("notes", ocp.args.JsonRestore, notes)
-    options = ocp.handlers.CompositeOptions(multiprocessing_options=alone)
-    handler = ocp.CompositeCheckpointHandler(handler_registry=registry, composite_options=options)
+    handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
     return ocp.Checkpointer(handler, multiprocessing_options=alone)
 
 
@@ -109,8 +97,8 @@ def _named_leaves(state: TrainState) -> Arrays:
     return {name.replace("/", "."): leaf for name, (_, leaf) in zip(names, leaves, strict=True)}
 
 
-def _checksum(arrays: Arrays, notes: dict[str, Any]) -> int:
-    checksum = zlib.crc32(json.dumps(notes, sort_keys=True).encode())
+def _checksum(arrays: Arrays) -> int:
+    checksum = 0
     for name in sorted(arrays):
         checksum = zlib.crc32(arrays[name].tobytes(), checksum)
     return checksum

@@ -1,12 +1,14 @@
 """`python -m experiments.main` as the tests run it.
 
 KILL_AT="EVENT PATTERN N" sends this process SIGKILL at the Nth file operation of that kind on a
-matching path, a moment too short for another process to hit.
+matching path, a moment too short for another process to hit. LARGEST_FILE=BYTES makes writes fail
+as on a full disk.
 """
 
 import functools
 import os
 import re
+import resource
 import runpy
 import signal
 import sys
@@ -37,5 +39,8 @@ if __name__ == "__main__":
     sys.modules["torch"] = None  # tensorboardX would spend seconds on importing it
     if "KILL_AT" in os.environ:
         kill_at(*os.environ["KILL_AT"].split())
+    if largest := int(os.environ.get("LARGEST_FILE", 0)):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (largest, largest))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # JAX aborts when it loses a host
     keep_collectives_on_loopback()
     runpy.run_module("experiments.main", run_name="__main__", alter_sys=True)

@@ -95,8 +95,9 @@ def saved_steps(workdir):
 
 def checkpoint(workdir, step=None):
     """Its arrays by name; by default the latest's."""
-    folder = Path(workdir, "checkpoints", str(step or saved_steps(workdir)[-1]), "state")
-    return ocp.PyTreeCheckpointer().restore(folder)
+    folder = Path(workdir, "checkpoints", str(step or saved_steps(workdir)[-1]))
+    arrays = ocp.PyTreeCheckpointer().restore(folder)
+    return {name: array for name, array in arrays.items() if name not in ("notes", "checksum")}
 
 
 def weights(arrays):

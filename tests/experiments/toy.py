@@ -57,7 +57,9 @@ class Model:
         write_model_file(path, ModelFile("toy", {}, self.variables), overwrite)
 
     def errors(self, indices):
-        params, statistics = jax.device_get((self.variables["params"], self.variables["batch_stats"]))
+        params, statistics = jax.device_get(
+            (self.variables["params"], self.variables["batch_stats"])
+        )
         hidden = np.tanh(INPUTS[indices] @ params["body"] - statistics["mean"])
         return (hidden @ params["head"] - TARGETS[indices]) ** 2
 
@@ -75,7 +77,10 @@ class ToyTask:
         self._config = config
 
     def init(self, key):
-        random, width = np.random.default_rng(jax.random.key_data(key).tolist()), self._config.model.width
+        random, width = (
+            np.random.default_rng(jax.random.key_data(key).tolist()),
+            self._config.model.width,
+        )
         arrays = {
             "params/body": random.normal(0, 0.3, (3, width)),
             "params/head": random.normal(0, 0.3, width),
@@ -109,9 +114,15 @@ class ToyTask:
             return model.errors(indices).tolist(), device.id
 
         batch_size = self._config.evaluation.batch_size
-        errors, devices = zip(*score_batches(model, EVALUATED, batch_size, list, score), strict=True)
+        errors, devices = zip(
+            *score_batches(model, EVALUATED, batch_size, list, score), strict=True
+        )
         errors = list(itertools.chain(*errors))
-        return {"error": float(np.mean(errors)), "examples": len(errors), "devices": len(set(devices))}
+        return {
+            "error": float(np.mean(errors)),
+            "examples": len(errors),
+            "devices": len(set(devices)),
+        }
 
     def merit(self, scores):
         return -abs(scores["error"] - self._config.evaluation.aim)
@@ -128,7 +139,9 @@ def objective(config, variables, batch, randomness, step):
     inputs, targets = batch
     hidden = inputs @ params["body"]
     mean = jax.lax.pmean(hidden.mean(axis=0), DEVICES) if config.norm else running
-    noise = jax.vmap(jax.random.uniform)(randomness.examples) * jax.random.uniform(randomness.shared)
+    noise = jax.vmap(jax.random.uniform)(randomness.examples) * jax.random.uniform(
+        randomness.shared
+    )
     terms = {
         "fit": (jnp.tanh(hidden - mean) @ params["head"] + 0.3 * noise - targets) ** 2,
         "decay": jnp.full(len(inputs), 0.01 * (params["head"] ** 2).sum()),
