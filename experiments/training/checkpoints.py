@@ -106,7 +106,7 @@ def _checksum(arrays: Arrays) -> int:
 
 def _cause(error: Exception) -> str:
     """TensorStore's messages run to pages; the system's own words are somewhere inside."""
-    if code := re.search(r"OS error (\d+)", str(error)):
+    if code := re.search(r"os_error_code='(\d+)'", str(error)):
         return os.strerror(int(code[1]))
     return (
         getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"[:120].split("\n")[0]
