@@ -51,8 +51,8 @@ def _open(path: Path) -> Iterator[tuple[Any, Any]]:
         stream: Any = container.streams.best("video")
         if stream is None:
             raise InputError(f"{path}: the file has no video stream")
-        if stream.width:
-            check_size((stream.height, stream.width), str(path))
+        if (codec := stream.codec_context) and codec.width:
+            check_size((codec.height, codec.width), str(path))
         if container.format.name == "gif":
             _check_gif_ending(path)
         yield container, stream
@@ -76,10 +76,12 @@ def _decode(path: Path, turns: list[Image.Transpose], stride: int) -> Iterator[n
 def _checked_frames(path: Path, container: Any, stream: Any) -> Iterator[Any]:
     """Decodes, and raises where FFmpeg would take a cut-off file for a shorter one."""
     decoder = _decoder(stream)
-    count, previous_time, longest_gap, reached = 0, None, 0.0, 0.0
+    count, previous_time, longest_gap, reached, lead_in = 0, None, 0.0, 0.0, 0.0
     for packet in container.demux():  # sound too, which may outlast the picture
         if packet.pts is not None:
             reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+            if packet.stream is not stream:  # Matroska's length includes a sound encoder's delay
+                lead_in = max(lead_in, -float(packet.pts * packet.time_base))
         if packet.is_corrupt:
             raise InputError(f"{path}: truncated or damaged after {count} frames")
         for frame in decoder.decode(packet) if packet.stream is stream else ():
@@ -93,7 +95,7 @@ def _checked_frames(path: Path, container: Any, stream: Any) -> Iterator[Any]:
         raise InputError(f"{path}: truncated or empty; it has no frames")
     stated = _stated_seconds(container, stream)
     # The last frame's duration is not always stored, so allow for it.
-    if stated - reached > 1.5 * (longest_gap or 1 / float(stream.guessed_rate or 1)):
+    if stated - reached - lead_in > 1.5 * (longest_gap or 1 / float(stream.guessed_rate or 1)):
         raise InputError(f"{path}: truncated; it ends at {reached:.2f} of {stated:.2f} seconds")
 
 

@@ -67,8 +67,8 @@ def _write_mp4(
         options = {"crf": "16", "preset": "veryfast", "colorspace": "smpte170m"}
         stream = container.add_stream("libx264", rate, options)
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = (side + side % 2 for side in size)
-        stream.pix_fmt = "yuv420p"
+        stream.codec_context.height, stream.codec_context.width = (side + side % 2 for side in size)
+        stream.codec_context.pix_fmt = "yuv420p"
         for picture in pictures:
             frame = av.VideoFrame.from_ndarray(np.pad(picture, padding, "edge"), format="rgb24")
             container.mux(stream.encode(frame))
@@ -83,8 +83,8 @@ def _write_gif(
 
     with av.open(str(path), "w", format="gif") as container:
         stream = container.add_stream("gif", min(rate, Fraction(_FASTEST_GIF)), {"gifflags": "0"})
-        stream.height, stream.width = size
-        stream.pix_fmt = "pal8"
+        stream.codec_context.height, stream.codec_context.width = size
+        stream.codec_context.pix_fmt = "pal8"
         for picture in pictures:
             indexed = Image.fromarray(picture).quantize(method=Image.Quantize.MEDIANCUT)
             colours = np.reshape(indexed.getpalette() or [], (-1, 3))

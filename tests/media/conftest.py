@@ -33,8 +33,8 @@ def encode():
     def write(path, frames, codec, pix_fmt, *, times=None, sound=0, prepare=None, **options):
         with av.open(str(path), "w", options=options) as container:
             stream = container.add_stream(codec, 25)
-            stream.height, stream.width = frames.shape[1:3]
-            stream.pix_fmt = pix_fmt
+            stream.codec_context.height, stream.codec_context.width = frames.shape[1:3]
+            stream.codec_context.pix_fmt = pix_fmt
             if prepare:
                 prepare(stream)
             audio = container.add_stream("aac", 8000, layout="mono") if sound else None

@@ -42,7 +42,11 @@ def test_a_lossless_file_equals_its_array(tmp_path, encode, video):
 def test_the_tagged_colour_matrix_is_used(tmp_path):
     with av.open(str(tmp_path / "hd.mp4"), "w") as container:
         stream = container.add_stream("libx264", 25, {"colorspace": "bt709", "qp": "0"})
-        stream.height, stream.width, stream.pix_fmt = 16, 16, "yuv444p"
+        stream.codec_context.height, stream.codec_context.width, stream.codec_context.pix_fmt = (
+            16,
+            16,
+            "yuv444p",
+        )
         green_in_bt709 = np.tile(np.uint8([173, 42, 26])[:, None, None], (1, 16, 16))
         container.mux(stream.encode(av.VideoFrame.from_ndarray(green_in_bt709, "yuv444p")))
         container.mux(stream.encode())
@@ -72,7 +76,7 @@ def test_transparent_video_is_composited(tmp_path, encode, video):
 @pytest.mark.parametrize("codec", ["libvpx", "libvpx-vp9"])
 def test_transparent_webm_is_composited(tmp_path, encode, codec):
     def allow_alpha(stream):
-        stream.options = {"auto-alt-ref": "0"}
+        stream.codec_context.options = {"auto-alt-ref": "0"}
 
     rgba = np.full((4, 32, 32, 4), 255, np.uint8)
     rgba[:, :16, :, 3] = 0
@@ -94,7 +98,7 @@ def test_transparent_webm_is_composited(tmp_path, encode, codec):
 )
 def test_cameras_pixel_formats_decode(tmp_path, encode, pix_fmt, tags):
     def tag(stream):
-        stream.options = tags
+        stream.codec_context.options = tags
 
     gray = np.full((4, 32, 32, 3), 120, np.uint8)
     path = encode(tmp_path / "a.mov", gray, "libx264", pix_fmt, prepare=tag)
@@ -184,3 +188,15 @@ def test_huge_frames_are_refused_when_found(tmp_path, encode):
     path = encode(tmp_path / "wide.mkv", np.zeros((1, 8, 8200, 3), np.uint8), "ffv1", "bgr0")
     with pytest.raises(InputError, match=r"wide\.mkv.*8200 wide.*8,192"):
         media.find_clips(path)
+
+
+def test_tags_in_another_encoding_are_ignored(tmp_path, encode, fading):
+    path = encode(
+        tmp_path / "a.mkv",
+        fading,
+        "libx264",
+        "yuv420p",
+        prepare=lambda s: s.metadata.update(title="cafe!"),
+    )
+    path.write_bytes(path.read_bytes().replace(b"cafe!", "café!".encode("latin-1")))
+    assert len(media.find_clips(path)[0].read()) == 30
