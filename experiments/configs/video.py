@@ -31,15 +31,16 @@ _PROPOSAL_MARGIN = (0.4, 0.8)
 
 
 def get_config() -> ConfigDict:
-    forecast = {"objective": "forecast", "trainable": PRIOR, "batch_scale": 2, "clips": 4000}
+    # The background is learned once and then held, so that it cannot take the objects back.
+    background = {"objective": "median_background", "trainable": ("context",)}
+    tracking = {"frozen": ("context",)}
+    forecast = {"objective": "forecast", "trainable": PRIOR, "clips": 3000}
     phases = {
-        "background": phase(
-            500, 1e-2, decay=0.1, warmup=20, objective="background", trainable=("context",)
-        ),
-        "find": phase(4500, 1e-3, warmup=100, trainable=(*SINGLE_FRAME, "context")),
-        "follow": phase(6500, 1e-3, warmup=100, length=3),
-        "keep": phase(8000, 1e-3, decay=0.05, length=8),
-        "forecast": phase(10_000, 2e-3, decay=0.02, warmup=100, length=12, **forecast),
+        "background": phase(400, 1e-2, decay=0.1, warmup=20, **background),
+        "find": phase(1600, 2e-3, warmup=50, objective="guided_bound", trainable=SINGLE_FRAME),
+        "follow": phase(3000, 1e-3, warmup=100, length=3, **tracking),
+        "keep": phase(3600, 1e-3, decay=0.05, length=6, **tracking),
+        "forecast": phase(5000, 3e-3, decay=0.02, warmup=30, length=12, **forecast),
     }
     evaluation = EvaluationConfig(
         evaluators=("reconstruction", "frames"),
@@ -53,6 +54,7 @@ def get_config() -> ConfigDict:
         DataConfig("video", frame_size=(0, 0)),  # zeros choose it from the object size
         evaluation,
         phases=phases,
+        optimiser="muon",
         beta2=0.99,
         steps_per_call=10,
         validate_every=1000,

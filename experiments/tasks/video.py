@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -19,9 +19,10 @@ from experiments.training.schedule import Phase
 from experiments.training.task import DEVICES, Losses, Objective, Randomness, Scores, Variables
 from gswm_datasets import DataConfig, Split, open_dataset
 from gswm_datasets.windows import windows
+from gswm_jax import geometry
 from gswm_jax.errors import InputError, choose
 from gswm_jax.models import gswm
-from gswm_jax.models.gswm import losses
+from gswm_jax.models.gswm import guidance, losses
 from gswm_jax.models.gswm.noise import draw_discovery_frames
 from gswm_jax.presence import is_present
 from gswm_jax.records import from_dict
@@ -29,6 +30,7 @@ from gswm_jax.trained import VideoModel
 
 _TRACKING_BATCH = 32
 _FEWEST_OBSERVED = 3
+_BACKGROUND_ONLY = ("background", "median_background")
 
 
 class VideoTask:
@@ -44,9 +46,11 @@ class VideoTask:
             raise InputError("model.frame_size differs from data.frame_size; set only the latter.")
         self._dataset = open_dataset(self._data)
         self._episodes = functools.cache(self._dataset.episodes)
-        self._objectives = {
+        self._objectives: dict[str, Callable[..., Losses]] = {
             "bound": self._bound,
-            "background": self._background,
+            "guided_bound": functools.partial(self._bound, guided=True),
+            "background": functools.partial(self._background, losses.background_bound),
+            "median_background": functools.partial(self._background, guidance.median_background),
             "forecast": self._forecast,
         }
 
@@ -57,7 +61,7 @@ class VideoTask:
         for phase in phases:
             field = f"train.phases.{phase.name}"
             choose(self._objectives, phase.objective, f"{field}.objective")
-            if phase.objective == "background" and not self._network.config.background:
+            if phase.objective in _BACKGROUND_ONLY and not self._network.config.background:
                 raise InputError(f"{field} trains a background, but model.background is off.")
             if phase.objective == "forecast" and (phase.clips < 1 or phase.length < 4):
                 raise InputError(f"{field} needs some `clips`, and a `length` of 4 or more.")
@@ -77,23 +81,40 @@ class VideoTask:
         return self._clips.to_video(batch) / np.float32(255)
 
     def _bound(
-        self, network: gswm.GSWM, variables: Variables, batch: Any, keys: Randomness, step: Array
+        self,
+        network: gswm.GSWM,
+        variables: Variables,
+        batch: Any,
+        keys: Randomness,
+        step: Array,
+        guided: bool = False,
     ) -> Losses:
         video = self._video(batch)
         noise = gswm.draw_noise(network.config, keys.examples, video.shape[1])
         discover = draw_discovery_frames(network.config, keys.shared, video.shape[1])
         bound = losses.evidence_bound(network, variables, video, noise, discover, step)
         terms = _over_time(bound.terms)
+        if guided:
+            backgrounds = geometry.from_planar(bound.picture.background)
+            terms |= _over_time(
+                guidance.discovery_guide(network, variables, video, backgrounds, step)
+            )
         terms |= {loss.__name__: loss(bound, video) for loss in self._config.losses}
         objects = is_present(bound.scene.objects.presence).sum(axis=2).mean(axis=1)
         return Losses(terms, {"objects": objects}, bound.batch_stats)
 
     def _background(
-        self, network: gswm.GSWM, variables: Variables, batch: Any, keys: Randomness, step: Array
+        self,
+        fit: Callable[..., losses.Terms],
+        network: gswm.GSWM,
+        variables: Variables,
+        batch: Any,
+        keys: Randomness,
+        step: Array,
     ) -> Losses:
         video = self._video(batch)
         noise = gswm.draw_noise(network.config, keys.examples, video.shape[1])
-        terms = losses.background_bound(network, variables, video, noise, step)
+        terms = fit(network, variables, video, noise, step)
         return Losses(_over_time(terms), {}, variables["batch_stats"])
 
     def _forecast(
@@ -158,7 +179,7 @@ class VideoTask:
         return score if score is None or self._evaluation.best_mode == "max" else -score
 
     def warnings(self, scores: Scores, phase: Phase | None) -> list[str]:
-        if phase is not None and phase.objective == "background":
+        if phase is not None and phase.objective in _BACKGROUND_ONLY:
             return []
         # Until propagation is trained, objects pile up however well they are found.
         tracks = phase is None or phase.length > 1

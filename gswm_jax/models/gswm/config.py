@@ -74,8 +74,8 @@ class GSWMConfig:
     discovery_dropout: float = 0.5
     conditioning_std: float = 0.1
 
-    sigma: Ramp = Ramp.constant(0.2)
-    size_prior: Ramp = Ramp.constant(-1.5)  # the logit of height; width is as many pixels
+    sigma: Ramp = Ramp(0.2, 0.2)
+    size_prior: Ramp = Ramp(-1.5, -1.5)  # the logit of height; width is as many pixels
     size_prior_std: float = 0.1
     presence_prior: float = 1e-10
     auxiliary_presence: bool = True

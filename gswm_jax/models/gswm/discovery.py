@@ -65,7 +65,7 @@ class Discovery(nn.Module):
         assert logit is not None
         presence = relaxed_bernoulli(logit, noise.presence)
         depth, raw_where, what = split_attributes(posterior.sample(noise.attributes))
-        where = jax.vmap(self._box)(raw_where, geometry.cell_centres(config.grid))
+        where = self._boxes(raw_where)
         kls = no_kls() | attribute_kls(posterior, self._prior(step), presence)
         kls["presence"] = bernoulli_kl(logit, config.presence_prior).sum()
 
@@ -86,6 +86,15 @@ class Discovery(nn.Module):
         )
         return candidates, kls
 
+    def propose(
+        self, features: Float[Array, "cell embedding"]
+    ) -> tuple[Float[Array, " cell"], Float[Array, "cell 4"]]:
+        """Each cell's presence logit and mean box, where no object is known yet."""
+        inputs = jnp.concatenate([features, jnp.zeros(features.shape)], axis=-1)
+        posterior, logit = Belief.over_attributes(self.attribute_head(inputs))
+        assert logit is not None
+        return logit, self._boxes(split_attributes(posterior.mean)[1])
+
     def _nearby(self, propagated: Objects) -> Float[Array, "cell embedding"]:
         """Tells each cell which objects near it are already known."""
         offset = geometry.cell_centres(self.config.grid)[:, None] - propagated.position
@@ -93,9 +102,10 @@ class Discovery(nn.Module):
         weights = jnp.exp(kernel.log_density(offset).sum(axis=-1)) * propagated.presence
         return weights @ self.conditioning(propagated.vector())
 
-    def _box(self, raw: Float[Array, "4"], centre: Float[Array, "2"]) -> Float[Array, "4"]:
-        cell_size = 2 / jnp.array(self.config.grid[::-1])
-        return jnp.concatenate([nn.sigmoid(raw[:2]), centre + cell_size * jnp.tanh(raw[2:])])
+    def _boxes(self, raw: Float[Array, "cell 4"]) -> Float[Array, "cell 4"]:
+        grid = self.config.grid
+        position = geometry.cell_centres(grid) + 2 / jnp.array(grid[::-1]) * jnp.tanh(raw[:, 2:])
+        return jnp.concatenate([nn.sigmoid(raw[:, :2]), position], axis=-1)
 
     def _prior(self, step: Int[Array, ""]) -> Gaussian:
         config = self.config

@@ -59,14 +59,22 @@ def evidence_bound(
     return Bound(terms, scene, picture, statistics)
 
 
-def background_bound(
-    model: GSWM, variables: Variables, video: Video, noise: Noise, step: Int[Array, ""]
-) -> Terms:
-    """The bound with the background as the whole frame."""
+def background_alone(
+    model: GSWM, variables: Variables, video: Video, noise: Noise
+) -> tuple[Video, Float[Array, "batch time"]]:
+    """Each frame's background and its KL, without running the objects."""
     memories = sequences.initial_state(model, variables, len(video)).context
     _, codes, kl = sequences.observe_context(model, variables, memories, video, noise)
     drawn = sequences.draw_backgrounds(model, variables, codes)
     assert drawn is not None
+    return drawn, kl
+
+
+def background_bound(
+    model: GSWM, variables: Variables, video: Video, noise: Noise, step: Int[Array, ""]
+) -> Terms:
+    """The bound with the background as the whole frame."""
+    drawn, kl = background_alone(model, variables, video, noise)
     return {"kl_context": kl, "reconstruction": _reconstruction(model, drawn, video, step)}
 
 

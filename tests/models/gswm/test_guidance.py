@@ -1,0 +1,29 @@
+import dataclasses
+
+import jax.numpy as jnp
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gswm_jax.models import gswm
+from gswm_jax.models.gswm import guidance
+
+# Objects are 12 pixels high, and so are cells.
+CONFIG = dataclasses.replace(
+    gswm.NARROW, frame_size=(48, 72), grid=(4, 6), sigma=gswm.Ramp.constant(0.1)
+)
+
+
+@settings(max_examples=20)
+@given(st.integers(5, 42), st.integers(5, 28), st.sampled_from([-0.5, 0.2, 1.0]))
+def test_each_blob_is_found_once_at_its_centre(row, column, contrast):
+    difference = np.random.default_rng(0).normal(0, 0.03, (48, 72, 3))
+    centres = [(row, column), (20, 60)]
+    for y, x in centres:
+        difference[y - 5 : y + 6, x - 5 : x + 6] = contrast
+    difference[40, 50] = 1  # a speck is no object
+    found, points = guidance.blobs(CONFIG, jnp.asarray(difference), jnp.int32(0))
+    cells = [y // 12 * 6 + x // 12 for y, x in centres]
+    assert np.flatnonzero(found).tolist() == sorted(cells)
+    pixels = (np.asarray(points)[cells] + 1) / 2 * [72, 48] - 0.5
+    np.testing.assert_allclose(pixels[:, ::-1], centres, atol=1e-4)
