@@ -3,6 +3,8 @@
 python -m experiments.main --config=quickstart
 """
 
+import dataclasses
+
 from ml_collections import ConfigDict
 
 from experiments.configs.base import phase, video_config
@@ -12,32 +14,23 @@ from gswm_jax.models.gswm import NARROW
 
 PRIOR = ("prior_memory", "propagation/prior")
 SINGLE_FRAME = ("image_encoder", "discovery", "decoder")
+MISFIT_LIMIT = 1.25
 
 
 def get_config() -> ConfigDict:
+    forecast = {"objective": "forecast", "trainable": PRIOR, "slots": 4, "clips": 4000}
     phases = {
-        "find": phase(2000, 1e-3, warmup=100, trainable=SINGLE_FRAME, slots=8),
-        "follow": phase(4000, 1e-3, warmup=100, length=3),
-        "keep": phase(5000, 1e-3, decay=0.05, length=8),
-        "forecast": phase(
-            8000,
-            2e-3,
-            decay=0.02,
-            warmup=100,
-            objective="forecast",
-            trainable=PRIOR,
-            batch_scale=2,
-            length=16,
-            slots=4,
-            clips=6000,
-        ),
+        "find": phase(800, 2e-3, warmup=50, objective="guided_bound", trainable=SINGLE_FRAME),
+        "follow": phase(2300, 1.5e-3, decay=0.02, warmup=100, length=4),
+        "forecast": phase(5000, 3e-3, decay=0.02, warmup=30, batch_scale=2, length=14, **forecast),
     }
     return video_config(
-        NARROW,
+        dataclasses.replace(NARROW, misfit_limit=MISFIT_LIMIT),
         DataConfig("balls_interaction", source="simulator"),
         EvaluationConfig(batch_size=32),
         phases=phases,
+        optimiser="muon",
         beta2=0.99,
         steps_per_call=10,
-        validate_every=1000,
+        validate_every=500,
     )

@@ -15,6 +15,8 @@ def get_config() -> ConfigDict:
     config.evaluation.update(
         tracked_frames=20, imagined_steps=10, figure_episodes=1, figure_steps=10
     )
+    config.model.misfit_limit = 0.0
+    config.train.optimiser = "adam"  # which compiles sooner
     config.train.update(batch_size=8, log_every=10, validate_every=50, checkpoint_every=50)
     forecast = {"objective": "forecast", "trainable": quickstart.PRIOR, "length": 6, "clips": 32}
     config.train.phases = ConfigDict(

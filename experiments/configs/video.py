@@ -12,7 +12,7 @@ import statistics
 from ml_collections import ConfigDict, config_dict
 
 from experiments.configs.base import phase, video_config
-from experiments.configs.quickstart import PRIOR, SINGLE_FRAME
+from experiments.configs.quickstart import MISFIT_LIMIT, PRIOR, SINGLE_FRAME
 from experiments.evaluators import EvaluationConfig
 from gswm_datasets import DataConfig
 from gswm_jax import media
@@ -33,14 +33,12 @@ _PROPOSAL_MARGIN = (0.4, 0.8)
 def get_config() -> ConfigDict:
     # The background is learned once and then held, so that it cannot take the objects back.
     background = {"objective": "median_background", "trainable": ("context",)}
-    tracking = {"frozen": ("context",)}
     forecast = {"objective": "forecast", "trainable": PRIOR, "clips": 3000}
     phases = {
-        "background": phase(400, 1e-2, decay=0.1, warmup=20, **background),
-        "find": phase(1600, 2e-3, warmup=50, objective="guided_bound", trainable=SINGLE_FRAME),
-        "follow": phase(3000, 1e-3, warmup=100, length=3, **tracking),
-        "keep": phase(3600, 1e-3, decay=0.05, length=6, **tracking),
-        "forecast": phase(5000, 3e-3, decay=0.02, warmup=30, length=12, **forecast),
+        "background": phase(300, 1e-2, decay=0.1, warmup=20, length=4, **background),
+        "find": phase(1500, 2e-3, warmup=50, objective="guided_bound", trainable=SINGLE_FRAME),
+        "follow": phase(3000, 1.5e-3, decay=0.02, warmup=100, length=4, frozen=("context",)),
+        "forecast": phase(4000, 3e-3, decay=0.02, warmup=30, length=12, **forecast),
     }
     evaluation = EvaluationConfig(
         evaluators=("reconstruction", "frames"),
@@ -50,7 +48,9 @@ def get_config() -> ConfigDict:
         best_metric="imagined_mse",
     )
     config = video_config(
-        dataclasses.replace(NARROW, what_size=16, sigma=Ramp.constant(0.1)),
+        dataclasses.replace(
+            NARROW, what_size=16, sigma=Ramp.constant(0.1), misfit_limit=MISFIT_LIMIT
+        ),
         DataConfig("video", frame_size=(0, 0)),  # zeros choose it from the object size
         evaluation,
         phases=phases,

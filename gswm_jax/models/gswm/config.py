@@ -82,6 +82,7 @@ class GSWMConfig:
 
     # Changes that make the narrow models learn quickly. The defaults leave them out.
     duplicate_overlap: float = 1.0  # drop a candidate that a stronger one overlaps by more
+    misfit_limit: float = 0.0  # drop an object with this many times the background's error
     discovery_norm: bool = True
     motion_features: bool = False
     calm_start: bool = False
@@ -107,6 +108,7 @@ class GSWMConfig:
         require(1 <= self.slots <= MAX_SLOTS, "slots", f"from 1 to {MAX_SLOTS}")
         require(self.environment in ("crop", "whole", "none"), "environment", "crop, whole or none")
         require(self.dtype in ("float32", "bfloat16"), "dtype", "float32 or bfloat16")
+        require(self.misfit_limit >= 0, "misfit_limit", "positive, or 0 for none")
         require(self.state_size >= 0, "state_size", "0 or more")
         for field in ("what", "context", "memory", "hidden", "embedding", "glimpse"):
             require(getattr(self, f"{field}_size") > 0, f"{field}_size", "positive")

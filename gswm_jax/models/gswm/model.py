@@ -107,6 +107,20 @@ class GSWM(nn.Module):
         )
         return select(candidates, slots, discover), jax.tree.map(jnp.add, kls, discovery_kls)
 
+    def drop_misfits(self, objects: Objects, frame: Planar, background: Planar | None) -> Objects:
+        """Ends lost tracks, which short training clips give presence no chance to learn."""
+        seen = glimpses(self.config, frame, objects, 0.0)
+        behind = 0.0 if background is None else glimpses(self.config, background, objects, 0.0)
+        # What lies outside the frame is cropped as black, and is evidence of nothing.
+        inside = glimpses(self.config, jnp.ones_like(frame), objects, 0.0)
+        colour, alpha = jnp.split(self.decoder(objects.what), [3], axis=-1)
+        with_it, without_it = (
+            (alpha * (seen - guess) ** 2).reshape(len(seen), -1).sum(axis=1)
+            for guess in (inside * colour, behind)
+        )
+        fits = with_it < self.config.misfit_limit * without_it
+        return objects.replace(presence=jnp.where(fits, objects.presence, 0))
+
     def remember(self, percept: Percept, background: Planar | None, discovered: Flag) -> Slots:
         environment = self._environment(percept.objects, background)
         old = percept.propagated.memories

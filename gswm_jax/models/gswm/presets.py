@@ -58,6 +58,9 @@ NARROW = GSWMConfig(
     background_decoder="DenseBackgroundDecoder",
     size_step=0.02,
     position_step=0.3,
+    # Short clips do not stop these from drifting, which over a long one fades objects away.
+    depth_step=0.0,
+    what_step=0.0,
     proposal_margin=(0.1, 0.2),
     rejection_overlap=0.3,
     size_prior=Ramp.constant(-1.1),

@@ -176,6 +176,9 @@ def observe(
 
     def step(slots: Slots, now: _Inputs) -> tuple[Slots, Objects]:
         percept, _ = _perceive(model, variables, slots, now, jnp.zeros((), jnp.int32))
+        if model.config.misfit_limit:
+            drop = jax.vmap(bound(model, variables, "drop_misfits"))
+            percept = percept.replace(objects=drop(percept.objects, now.frame, now.background))
         return _remember(model, variables, percept, now.background, now.discover), percept.objects
 
     slots, objects = jax.lax.scan(step, state.slots, inputs)
