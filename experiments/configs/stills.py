@@ -2,7 +2,7 @@
 
 python -m experiments.main --config=gmioo:shapes_rgb1_occluded
 
-These take about a day on a CPU. None has been trained to its end with this code.
+These take days on a CPU. None has been trained to its end with this code.
 """
 
 from typing import Any

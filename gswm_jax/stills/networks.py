@@ -12,9 +12,9 @@ from gswm_jax.distributions import Gaussian
 from gswm_jax.geometry import from_planar, to_planar
 from gswm_jax.layers import LSTM, Dense, Memory
 from gswm_jax.stills.config import StillConfig
+from gswm_jax.stills.convolution import Conv, FeatureMap
 
 Activation = Callable[[Array], Array]
-FeatureMap = Float[Array, "_height _width _channel"]
 
 _LOG_VARIANCE_RANGE = (-20.0, 10.0)
 
@@ -50,19 +50,6 @@ def hidden(
     return x
 
 
-def linear_convolution(
-    config: StillConfig, x: FeatureMap, features: int, size: int = 3, stride: int = 1
-) -> FeatureMap:
-    return nn.Conv(
-        features,
-        (size, size),
-        stride,
-        kernel_init=nn.initializers.variance_scaling(2.0, "fan_out", "normal"),
-        bias_init=nn.initializers.constant(0.01),
-        dtype=config.dtype,
-    )(x).astype(jnp.float32)
-
-
 def convolution(
     config: StillConfig,
     x: FeatureMap,
@@ -72,7 +59,7 @@ def convolution(
     activation: Activation = nn.relu,
 ) -> FeatureMap:
     norm = nn.LayerNorm(epsilon=1e-5, reduction_axes=(0, 1, 2))
-    return activation(norm(linear_convolution(config, x, features, size, stride)))
+    return activation(norm(Conv(features, size, stride, config.dtype)(x)))
 
 
 def upsample(x: FeatureMap) -> FeatureMap:
@@ -133,7 +120,7 @@ class PatchDecoder(nn.Module):
         x = hidden(config, code, [config.hidden_size, (side // 4) ** 2 * 16])
         x = convolution(config, upsample(x.reshape(side // 4, side // 4, 16)), 16)
         x = convolution(config, upsample(convolution(config, x, 8)), 8)
-        return to_planar(linear_convolution(config, x, self.channels))
+        return to_planar(Conv(self.channels, dtype=config.dtype)(x))
 
 
 class FlatPatchDecoder(nn.Module):

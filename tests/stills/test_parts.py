@@ -1,3 +1,4 @@
+import flax.linen as nn
 import jax
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from gswm_jax.models.gmioo import GMIOOConfig
 from gswm_jax.models.nem import NEMConfig
 from gswm_jax.stills.background import known_background
 from gswm_jax.stills.config import StillConfig, progress
+from gswm_jax.stills.convolution import Conv
 from gswm_jax.stills.decomposition import front_to_back
 from gswm_jax.stills.focus import find_focus
 
@@ -34,6 +36,15 @@ def test_layers_are_ordered_as_they_were_painted_and_absent_ones_go_last():
         image = np.where(shapes[slot][:, None], colours[slot][:, None], image)
     order = jax.jit(front_to_back)(image, shapes, colours, np.arange(4) < 3)
     assert order.tolist() == [2, 0, 1, 3]
+
+
+@pytest.mark.parametrize(("size", "stride"), [(3, 1), (3, 2), (4, 1), (4, 2)])
+def test_the_convolution_is_flaxs(size, stride):
+    random = np.random.default_rng(0)
+    x, kernel, bias = (random.random(s, np.float32) for s in [(7, 10, 2), (size, size, 2, 5), 5])
+    variables = {"params": {"kernel": kernel, "bias": bias}}
+    ours, theirs = Conv(5, size, stride), nn.Conv(5, (size, size), stride)
+    np.testing.assert_allclose(ours.apply(variables, x), theirs.apply(variables, x), rtol=1e-3)
 
 
 def test_progress_is_linear_between_its_steps():

@@ -1,10 +1,12 @@
 """Scores a model as the tables of GMIOO's supplement do."""
 
+import functools
 import itertools
 from typing import Any
 
 import numpy as np
 
+from experiments.evaluators.sharding import score_batches
 from experiments.evaluators.stills.config import StillEvaluationConfig
 from experiments.evaluators.stills.measures import Measures, measure, pool
 from gswm_datasets import Episode, Episodes, Scenes
@@ -35,16 +37,14 @@ def score(
     slots: int | None = None,
     limit: int | None = None,
 ) -> dict[str, Any]:
-    """Of the first `limit` images, or all, holding the layers of one batch at a time."""
+    """Of the first `limit` images, or all, with one batch at a time on each device."""
     count = min(len(episodes), limit or len(episodes))
-    batches = (
-        range(count)[at : at + config.batch_size] for at in range(0, count, config.batch_size)
-    )
 
     def read(indices: range) -> list[Episode]:
         return [episodes[index] for index in indices]
 
-    measured = [_measure_batch(config, slots, model, read(indices), indices) for indices in batches]
+    measure_batch = functools.partial(_measure_batch, config, slots)
+    measured = score_batches(model, count, config.batch_size, read, measure_batch)
     return {"images": count} | pool(list(itertools.chain.from_iterable(measured)))
 
 
