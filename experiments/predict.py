@@ -3,6 +3,7 @@
 python -m experiments.predict --model=balls_interaction_small --input=clips --output=results
 
 Each clip gets a folder of its own, holding tracks.* and future.* in each format.
+With a model of still images, each image's folder holds scene.*: its objects as layers.
 """
 
 import dataclasses
@@ -101,7 +102,7 @@ def main(arguments: list[str]) -> None:
 
 if __name__ == "__main__":
     model_flags.define()
-    flags.DEFINE_string("input", None, "A video, an array file, or a folder of them or of frames.")
+    flags.DEFINE_string("input", None, "A video, an image, an array file, or a folder of them.")
     flags.DEFINE_string("output", None, "The folder for the results.")
     flags.DEFINE_integer("steps", Options.steps, "How many steps to imagine; 0 only tracks.")
     flags.DEFINE_integer("observe", None, "Read only this many frames of each clip.")
@@ -109,6 +110,8 @@ if __name__ == "__main__":
     flags.DEFINE_integer("seed", None, "Samples the future. Without it, the mean is taken.")
     flags.DEFINE_string("discover", Options.discover, "Find objects in every frame, or the first.")
     flags.DEFINE_integer("stride", None, "Take every this many frames, not the model's own stride.")
-    flags.DEFINE_list("formats", None, "Any of csv, npz, mp4 and gif; the first three by default.")
+    flags.DEFINE_integer("slots", None, "For still images: the most objects in one.")
+    flags.DEFINE_integer("iterations", None, "For still images: how often to refine the layers.")
+    flags.DEFINE_list("formats", None, "Videos: csv, npz, mp4, also gif. Images: csv, npz, png.")
     flags.adopt_module_key_flags(model_flags)
     command.run(main)

@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 from gswm_jax import media
 from gswm_jax.errors import InputError, unknown
-from gswm_jax.trained import Tracks, VideoModel, tracks
-from gswm_jax.trained.inputs import whole_number
+from gswm_jax.trained import StillModel, StillScene, Tracks, VideoModel, still_scenes, tracks
+from gswm_jax.trained.inputs import example_keys, whole_number
 from gswm_jax.trained.video_model import MAX_STEPS
 
 MAX_SAMPLES = 1_000
@@ -23,6 +23,8 @@ class Options:
     seed: int | None = None
     discover: str = "every"
     stride: int | None = None
+    slots: int | None = None
+    iterations: int | None = None
     formats: Sequence[str] | None = None
     overwrite: bool = False
 
@@ -34,6 +36,11 @@ class Options:
             whole_number(self.samples, "--samples", 1, MAX_SAMPLES)
             if self.seed is None:
                 raise InputError("--samples needs --seed: without one, every future is the same.")
+
+    def require_unset(self, *names: str, kind: str) -> None:
+        for name in names:
+            if getattr(self, name) != getattr(Options, name):
+                raise InputError(f"--{name} is not for a model of {kind}.")
 
     def formats_among(self, known: Sequence[str], default: Sequence[str]) -> list[str]:
         chosen = default if self.formats is None else self.formats or [""]
@@ -62,6 +69,7 @@ class VideoPrediction:
     """The tracks, then each imagined future."""
 
     def __init__(self, model: VideoModel, options: Options) -> None:
+        options.require_unset("slots", "iterations", kind="videos")
         self._model = model if options.stride is None else model.with_stride(options.stride)
         self._options = options
         model.start(discover=options.discover, seed=options.seed)
@@ -83,4 +91,26 @@ class VideoPrediction:
         return [tracked, *([future[n] for n in range(options.samples or 0)] or [future])]
 
 
-PREDICTIONS: dict[type, Callable[[Any, Options], Prediction]] = {VideoModel: VideoPrediction}
+class StillPrediction:
+    """The layers of an image, or of each image in an array."""
+
+    def __init__(self, model: StillModel, options: Options) -> None:
+        options.require_unset("steps", "samples", "discover", "stride", kind="still images")
+        example_keys(options.seed, ())
+        network = model.network_with(options.slots, options.iterations)
+        self._model, self._seed = dataclasses.replace(model, network=network), options.seed
+        self.stride, self.stems = 1, ["scene"]
+        self.formats = options.formats_among(still_scenes.FORMATS, default=still_scenes.FORMATS)
+
+    def find_clips(self, source: str) -> list[media.Clip]:
+        return media.find_images(source)
+
+    def results(self, clip: media.Clip) -> list[StillScene]:
+        scene = self._model.decompose(clip, seed=self._seed)
+        return [scene[0] if clip.frame_count == 1 else scene]
+
+
+PREDICTIONS: dict[type, Callable[[Any, Options], Prediction]] = {
+    VideoModel: VideoPrediction,
+    StillModel: StillPrediction,
+}

@@ -9,7 +9,7 @@ from unittest import mock
 
 import pytest
 
-from gswm_jax import Tracks
+from gswm_jax import StillScene, Tracks
 
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -52,6 +52,13 @@ def test_track_imagine_edit():
     assert names["without"].present[-1].sum() == 2
     assert names["doubled"].present[-1].sum() == 4
     assert Path("tracks.csv").read_text()
+
+
+def test_take_scenes_apart():
+    names, shown = run("take_scenes_apart")
+    assert sum(isinstance(value, StillScene) for value in shown) == 3
+    assert names["crowded"].present.shape == (6, 10)
+    assert len(Path("objects.csv").read_text().splitlines()) == 1 + names["scenes"].present.sum()
 
 
 def test_train_on_your_video_goes_on_from_its_folder():
