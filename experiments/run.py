@@ -98,7 +98,7 @@ def _occupied(workdir: epath.PathLike) -> Iterator[epath.Path]:
 
 
 def default_workdir(config: ConfigDict) -> str:
-    return f"runs/{config.name.replace(':', '_')}"
+    return f"runs/{files.folder_name(config)}"
 
 
 def _same_weights(model: Any, other: Any) -> bool:

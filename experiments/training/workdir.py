@@ -44,6 +44,10 @@ def as_json(config: ConfigDict) -> dict[str, Any]:
     return json.loads(json.dumps(config.to_dict(), default=lambda code: code.__name__))
 
 
+def folder_name(config: ConfigDict) -> str:
+    return config.name.replace(":", "_")
+
+
 def is_remote(path: epath.PathLike) -> bool:
     return "://" in str(path)
 

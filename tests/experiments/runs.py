@@ -141,6 +141,9 @@ def tiny(variant):
     """Options that run a variant of tiny.py, compiled in a hurry."""
     config = f"{Path(__file__).with_name('tiny.py')}:{variant}"
     flags = "--xla_backend_optimization_level=0"
-    if jax.__version_info__ < (0, 11):  # this halves the time again; XLA refuses flags it has dropped
+    if jax.__version_info__ < (
+        0,
+        11,
+    ):  # this halves the time again; XLA refuses flags it has dropped
         flags += " --xla_cpu_use_fusion_emitters=false"
     return {"config": config, "XLA_FLAGS": flags}

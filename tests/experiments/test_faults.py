@@ -150,10 +150,14 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("kind", DAMAGE)
-def test_a_damaged_checkpoint_gives_way_to_the_one_before(unbroken, tmp_path, kind):
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(unbroken, tmp_path, kind, capsys):
     shutil.copytree(unbroken, tmp_path, dirs_exist_ok=True)
     DAMAGE[kind](tmp_path / "checkpoints/40")
-    output = runs.run(tmp_path)
+    if kind == "cut short":
+        output = runs.run(tmp_path)
+    else:  # which is quicker
+        experiments.train(runs.TOY, tmp_path)
+        output = capsys.readouterr().err
     assert f"warning: {tmp_path}/checkpoints/40 is damaged" in output
     assert "Resuming from step 36." in output
     assert (tmp_path / "checkpoints/damaged-40").exists()

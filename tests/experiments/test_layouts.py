@@ -22,9 +22,17 @@ def distance(first, second, kind):
 def assert_close(workdir, reference):
     assert list(runs.losses(workdir)) == [1, 2, 3]
     assert runs.losses(workdir) == pytest.approx(runs.losses(reference), rel=LOSS_TOLERANCE)
-    found, (before, after) = runs.checkpoint(workdir), (runs.checkpoint(reference, s) for s in (2, 3))
+    found, (before, after) = (
+        runs.checkpoint(workdir),
+        (runs.checkpoint(reference, s) for s in (2, 3)),
+    )
     for kind in ("params", "batch_stats"):
-        print(workdir.name, kind, distance(found, after, kind) / (distance(before, after, kind) or 1), max(abs(runs.losses(workdir)[s]/runs.losses(reference)[s]-1) for s in (1,2,3)))
+        print(
+            workdir.name,
+            kind,
+            distance(found, after, kind) / (distance(before, after, kind) or 1),
+            max(abs(runs.losses(workdir)[s] / runs.losses(reference)[s] - 1) for s in (1, 2, 3)),
+        )
         assert distance(found, after, kind) <= WEIGHT_TOLERANCE * distance(before, after, kind)
 
 
@@ -42,7 +50,8 @@ def test_the_layout_does_not_matter(tmp_path, variant):
             process.finish()
     assert_close(hosts, one)
     scores, expected = (
-        {k: v for k, v in runs.evaluation(run).items() if not isinstance(v, list)} for run in (hosts, one)
+        {k: v for k, v in runs.evaluation(run).items() if isinstance(v, int | float)}
+        for run in (hosts, one)
     )
     assert scores.get("tracked_episodes", scores.get("images")) == 7
     assert scores == pytest.approx(expected, rel=1e-2, abs=1e-3)

@@ -25,7 +25,8 @@ class NormedEncoder(nn.Module):
     @nn.compact
     def __call__(self, frames, backgrounds, train):
         features = PatchEncoder(self.config)(frames, backgrounds, train)
-        return BatchNorm(self.axis_name)(features, train)
+        # A bias straight before the norm has no gradient but rounding, which Adam would magnify.
+        return BatchNorm(self.axis_name)(nn.tanh(features), train)
 
 
 def _hurried(task):
@@ -39,6 +40,9 @@ def _hurried(task):
                 return random.uniform(-bound, bound, shape.shape).astype(shape.dtype)
 
             variables = jax.tree.map(draw, jax.eval_shape(super().init, key))
+            if "discovery" in (params := variables["params"]):  # so that it finds and keeps objects
+                params["discovery"]["attribute_head"]["layer2"]["bias"][0] = 3
+                params["propagation"]["changes"]["layer2"]["bias"][0] = 3
             statistics = jax.tree.map(np.abs, variables.get("batch_stats", {}))
             return {**variables, "batch_stats": statistics}
 
