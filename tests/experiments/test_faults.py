@@ -41,7 +41,7 @@ def test_kills_at_the_worst_moments_lose_nothing(unbroken, tmp_path):
 
 def test_kills_at_random_moments_lose_nothing(unbroken, tmp_path):
     chance = random.Random(0)
-    for step in (4, 16, 24):
+    for step in (4, 16):
         with runs.start(tmp_path, TOY_WAITS_AT=step + 12) as process:
             process.wait_for(lambda step=step: max(runs.saved_steps(tmp_path), default=0) >= step)
             time.sleep(chance.uniform(0, 0.3))

@@ -39,7 +39,11 @@ def test_accumulated_parts_do_not_depend_on_the_layout(unbroken, tmp_path):
 
 
 def test_a_signal_to_one_host_saves_and_stops_both(tmp_path):
-    with runs.two_hosts(tmp_path, runs.ENDLESS) as (leader, follower):
+    # Muon's state is the most intricate one for the leader to send.
+    with runs.two_hosts(tmp_path, runs.ENDLESS, "--config.train.optimiser=muon") as (
+        leader,
+        follower,
+    ):
         leader.wait_for(lambda: runs.saved_steps(tmp_path))
         follower.terminate()
         outputs = leader.finish(130), follower.finish(130)

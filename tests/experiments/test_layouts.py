@@ -9,7 +9,7 @@ import pytest
 from tests.experiments import runs
 
 # docs/scaling.md states these.
-LOSS_TOLERANCE = 1e-4
+LOSS_TOLERANCE = 1e-5
 WEIGHT_TOLERANCE = 1e-2  # of the distance that the last step moved them
 SIMULATOR, TFDS = "--config.data.source=simulator", "--config.data.source=tfds"
 
@@ -27,36 +27,37 @@ def assert_close(workdir, reference):
         (runs.checkpoint(reference, s) for s in (2, 3)),
     )
     for kind in ("params", "batch_stats"):
-        print(
-            workdir.name,
-            kind,
-            distance(found, after, kind) / (distance(before, after, kind) or 1),
-            max(abs(runs.losses(workdir)[s] / runs.losses(reference)[s] - 1) for s in (1, 2, 3)),
-        )
         assert distance(found, after, kind) <= WEIGHT_TOLERANCE * distance(before, after, kind)
 
 
-@pytest.mark.parametrize("variant", ["batch_norm", "gmioo"])
-def test_the_layout_does_not_matter(tmp_path, variant):
-    one, four, hosts, moved = (tmp_path / name for name in ("one", "four", "hosts", "moved"))
-    options = runs.tiny(variant)
-    runs.run(one, SIMULATOR, SCORED=1, **options)
+def train_on_each_layout(folder, **options):
+    one, four, hosts = (folder / name for name in ("one", "four", "hosts"))
+    runs.run(one, SIMULATOR, **options)
     # Compiling is dear, so this run also shows that rematerialising changes nothing.
-    runs.run(four, SIMULATOR, "--config.model.remat=True", devices=4, **options)
-    assert_close(four, one)
-
-    with runs.two_hosts(hosts, TFDS, SCORED=1, **options) as processes:
+    runs.run(four, SIMULATOR, "--config.model.remat=True", devices=4, **options | {"SCORED": ""})
+    with runs.two_hosts(hosts, TFDS, **options) as processes:
         for process in processes:
             process.finish()
+    assert_close(four, one)
     assert_close(hosts, one)
-    scores, expected = (
-        {k: v for k, v in runs.evaluation(run).items() if isinstance(v, int | float)}
-        for run in (hosts, one)
-    )
-    assert scores.get("tracked_episodes", scores.get("images")) == 7
-    assert scores == pytest.approx(expected, rel=1e-2, abs=1e-3)
+    return one, hosts
 
-    shutil.copytree(hosts, moved, ignore=shutil.ignore_patterns("3"))
+
+def test_gswm_with_batch_norm_does_not_depend_on_the_layout(tmp_path):
+    one, _ = train_on_each_layout(tmp_path, **runs.tiny("batch_norm"))
+    assert distance(runs.checkpoint(one, 2), runs.checkpoint(one, 3), "batch_stats") > 0
+
+
+def test_gmioo_its_scores_and_its_checkpoints_do_not_depend_on_the_layout(tmp_path):
+    options = runs.tiny("gmioo")
+    one, hosts = train_on_each_layout(tmp_path, SCORED=1, **options)
+    scores, expected = runs.evaluation(hosts), runs.evaluation(one)
+    assert scores["images"] == np.sum(scores["count_confusion"]) == 7
+    for name in ("loss", "log_likelihood", "layer_mse"):
+        assert scores[name] == pytest.approx(expected[name], rel=1e-4)
+
+    moved = shutil.copytree(hosts, tmp_path / "moved")
+    shutil.rmtree(moved / "checkpoints/3")
     assert "Resuming from step 2." in runs.run(moved, SIMULATOR, **options)
     assert_close(moved, one)
 

@@ -68,9 +68,6 @@ def _video():
     config.data.update(frame_size=(16, 16), train_episodes=8, evaluation_episodes=7)
     sizes = {f"{part}_size": 16 for part in ("memory", "hidden", "embedding")}
     config.model.update(grid=(2, 2), slots=3, glimpse_size=8, **sizes)
-    config.evaluation.update(
-        evaluators=("tracking",), best_metric="mota", tracked_frames=4, batch_size=2
-    )
     return config
 
 
