@@ -18,7 +18,13 @@ def test_the_ball_model_tracks_and_foresees_collisions():
 
 
 def test_balls_stay_visible_to_the_end_of_a_video_and_of_a_future():
-    """Boxes can be right while the pictures fade, since depth drifts into the renderer's floor."""
+    """Boxes can be right while the pictures fade, if depth drifts into the renderer's floor."""
     model, video = gswm_jax.load("balls_interaction_small"), sample_video("balls_interaction")
     for result in (model.track(video), model.imagine(video[:10], steps=90)):
         assert result.frames[-1].mean() == pytest.approx(video[-1].mean() / 255, rel=0.3)
+
+
+def test_a_ball_that_vanishes_is_dropped_at_once():
+    model, video = gswm_jax.load("balls_interaction_small"), sample_video("balls_interaction")[:8]
+    video[5:] = 0
+    assert (model.track(video).presence > 0.5).sum(axis=1).tolist() == [3] * 5 + [0] * 3
