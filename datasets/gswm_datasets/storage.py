@@ -24,6 +24,7 @@ import jax.numpy as jnp
 import numpy as np
 import tensorflow_datasets as tfds
 from array_record.python.array_record_module import ArrayRecordWriter
+from google.protobuf import json_format
 from jaxtyping import Array, UInt8
 from tensorflow_datasets.core.writer import ExampleWriter
 from tensorflow_datasets.proto import tf_example_pb2
@@ -35,6 +36,12 @@ from gswm_jax.errors import InputError
 
 FILE_FORMAT = tfds.core.FileFormat.ARRAY_RECORD
 RAW = tfds.decode.DeserializeMethod.RAW_BYTES
+_UNREADABLE = (
+    json.JSONDecodeError,
+    json_format.ParseError,
+    FileNotFoundError,
+    tfds.core.dataset_info.DatasetInfoFileError,
+)
 
 
 class EpisodeBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):
@@ -53,11 +60,9 @@ class EpisodeBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):
             super().__init__(
                 data_dir=data_dir, file_format=file_format or FILE_FORMAT, version=version
             )
-        except (
-            json.JSONDecodeError,
-            FileNotFoundError,
-            tfds.core.dataset_info.DatasetInfoFileError,
-        ) as error:
+            if self.is_prepared():
+                len(self.info.metadata)  # which TFDS reads only when it is asked for
+        except _UNREADABLE as error:
             raise _damaged(self.data_dir) from error
 
     @abc.abstractmethod

@@ -75,14 +75,12 @@ def test_momentum_angular_momentum_and_energy_are_conserved(scenes):
     mass, moment = mass_and_moment(bodies)
     (x, y, _), (vx, vy, spin) = np.moveaxis(pose, -1, 0), np.moveaxis(twist, -1, 0)
     energy = (mass * (vx**2 + vy**2) + moment * spin**2).sum(axis=-1)
-    print("MEASURED energy", np.abs(energy / energy[:, :1] - 1).max())
     np.testing.assert_allclose(energy / energy[:, :1], 1, atol=1e-4)
     for each, tolerance in (
         (mass * vx, 1e-5),
         (mass * vy, 1e-5),
         (mass * (x * vy - y * vx) + moment * spin, 1e-3),
     ):
-        print("MEASURED", np.ptp(each.sum(axis=-1), axis=1).max())
         assert np.ptp(each.sum(axis=-1), axis=1).max() < tolerance
 
 
@@ -99,7 +97,6 @@ def test_bodies_come_close_but_never_overlap(scenes):
         separation(bodies, pose, i, j)[bodies.exists[:, j]].min()
         for i, j in itertools.combinations(range(6), 2)
     )
-    print("MEASURED gap", closest)
     assert 0 < closest < rigid_bodies.SKIN
 
 
