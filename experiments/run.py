@@ -68,8 +68,8 @@ def evaluate(
             return
         if model and not _same_weights(loaded, task.load(str(folder))):
             raise InputError(f"{folder} holds another model's results. Choose another workdir.")
-        stored = files.stored_config(folder) or {}
-        if (there := stored["data"].get("name")) != (here := config.data.get("name")):
+        stored = files.stored_config(folder) if (folder / files.CONFIG).exists() else None
+        if stored and (there := stored["data"].get("name")) != (here := config.data.get("name")):
             raise InputError(
                 f"{folder} holds scores on {there!r}, not {here!r}. Give it as --model, "
                 "with another workdir."

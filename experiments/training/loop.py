@@ -93,7 +93,8 @@ class Loop:
                     cause = culprit(state, current[-1], metrics, objective, stepper_for)
                     raise FloatingPointError(
                         f"{cause} was not finite in the {skipped} steps up to {step}, which "
-                        f"changed no weight. Try a lower train.phases.{phase.name}.learning_rate."
+                        f"changed no weight. Try a lower train.phases.{phase.name}.learning_rate, "
+                        "in a new workdir."
                     )
                 self._pause(phase, state, step, is_last=step == stop)
         return state
