@@ -28,7 +28,7 @@ def keep_freed_memory() -> None:
 
 
 def cache_compilations() -> None:
-    if not jax.config.jax_compilation_cache_dir:
+    if not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", str(Path.home() / ".cache/gswm_jax/xla"))
         jax.config.update("jax_compilation_cache_max_size", _COMPILATION_CACHE_BYTES)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)

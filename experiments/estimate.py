@@ -73,7 +73,7 @@ def as_table(cost: Cost, hardware: Hardware, examples: int) -> str:
 
 def main(arguments: list[str]) -> None:
     values = model_flags.require(arguments, "config")
-    hardware = Hardware(*(values[field.name].value for field in dataclasses.fields(Hardware)))
+    hardware = Hardware(values.chip_tflops, values.link_gbytes, values.hop_microseconds)
     if not min(dataclasses.astuple(hardware)) > 0:
         raise InputError("The rates and the latency must be positive.")
     config = configs.resolve(values.config)

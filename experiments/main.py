@@ -47,8 +47,8 @@ def main(config: ConfigDict | None) -> None:
         raise InputError("Name a config, for example --config=quickstart.")
     if _MODE.value == "train" and (_MODEL.value or _PRESET.value):
         raise InputError("--model and --preset are for --mode=evaluate; see train.init_from.")
-    layout = _CLUSTER, _COORDINATOR, _NUM_PROCESSES, _PROCESS_ID, _HOST_TIMEOUT
-    cluster.Cluster(*(flag.value for flag in layout)).join()
+    by_hand = _COORDINATOR.value, _NUM_PROCESSES.value, _PROCESS_ID.value
+    cluster.Cluster(_CLUSTER.value, *by_hand, _HOST_TIMEOUT.value).join()
     if _MODE.value == "train":
         experiments.train(config, _WORKDIR.value)
     else:

@@ -36,7 +36,7 @@ def evaluate(
 
     score = functools.partial(_score_batch, config, batch_size)
     evaluators = start_evaluators(config.evaluators)
-    applied = set()
+    applied: set[int] = set()
     counts: dict[Run, int] = {}
     for sums, trials in score_batches(model, count, batch_size, read, score):
         for index, evaluator in sums.items():

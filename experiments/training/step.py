@@ -28,10 +28,10 @@ def stream(seed: int | Int[Array, ""], index: int) -> Array:
 
 @flax.struct.dataclass
 class TrainState:
-    step: Int[Array, ""]
+    step: Any  # an int32 scalar, on the host or on the devices
     variables: Variables
     optimiser: optax.OptState  # of the parameters that the phase trains
-    skipped: Int[Array, ""]  # steps in a row whose gradient was not finite
+    skipped: Any  # steps in a row whose gradient was not finite
 
 
 def trainable_parameters(phase: Phase, variables: Variables) -> dict[str, Array]:
