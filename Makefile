@@ -7,7 +7,7 @@ demo: .venv/requirements.installed
 	$(BIN)/python -m experiments.main --config=quickstart
 
 test: lint
-	$(BIN)/pytest --numprocesses=auto --dist=loadfile
+	$(BIN)/pytest --numprocesses=auto --dist=loadfile --durations=10
 
 lint: .venv/requirements-test.installed
 	$(BIN)/ruff check .

@@ -5,7 +5,8 @@ set -eu
 out=${1:-runs/accelerator}
 python=${PYTHON:-python}
 
-$python -m pytest --quiet tests/models/gswm/test_recordings.py
+# Left empty, these keep the tests from choosing the CPU and unoptimised code.
+JAX_PLATFORMS= XLA_FLAGS= $python -m pytest --quiet tests/models/gswm/test_recordings.py
 $python -m benchmarks.gswm --frames=10
 $python -m benchmarks.gswm --frames=10 --work=train --dtype=bfloat16
 $python -m experiments.main --config=quickstart --workdir="$out/quickstart"

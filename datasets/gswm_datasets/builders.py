@@ -15,7 +15,7 @@ from gswm_datasets.simulators import SIMULATORS
 from gswm_datasets.storage import EpisodeBuilder, StoredDataset
 
 
-class SimulatedBuilder(EpisodeBuilder, skip_registration=True):
+class SimulatedBuilder(EpisodeBuilder, skip_registration=True):  # type: ignore[call-arg]
     """Stores the episodes of the simulator that has the builder's name."""
 
     # Raise this whenever a simulator's episodes change, so that old caches are not read.

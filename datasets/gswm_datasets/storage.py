@@ -44,7 +44,7 @@ _UNREADABLE = (
 )
 
 
-class EpisodeBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):
+class EpisodeBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """A subclass sets `VERSION` and says what an episode holds and how to make a split.
 
     It builds in `data_dir/<name>/<variant>/<VERSION>`, so `variant` must spell out or hash

@@ -10,7 +10,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import jax
 import numpy as np
 import orbax.checkpoint as ocp
 import safetensors.numpy
@@ -138,12 +137,5 @@ def assert_same_run(workdir, unbroken):
 
 
 def tiny(variant):
-    """Options that run a variant of tiny.py, compiled in a hurry."""
-    config = f"{Path(__file__).with_name('tiny.py')}:{variant}"
-    flags = "--xla_backend_optimization_level=0"
-    if jax.__version_info__ < (
-        0,
-        11,
-    ):  # this halves the time again; XLA refuses flags it has dropped
-        flags += " --xla_cpu_use_fusion_emitters=false"
-    return {"config": config, "XLA_FLAGS": flags}
+    """Options that run a variant of tiny.py."""
+    return {"config": f"{Path(__file__).with_name('tiny.py')}:{variant}"}

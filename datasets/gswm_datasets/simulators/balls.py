@@ -91,7 +91,8 @@ class Balls(DiscWorld):
             velocity = jax.lax.dynamic_update_index_in_dim(velocity, velocity[i] - push, i, 0)
             return jax.lax.dynamic_update_index_in_dim(velocity, velocity[j] + push, j, 0), None
 
-        return jax.lax.scan(exchange, velocity, np.argwhere(np.tril(self._can_collide())))[0]
+        pairs = jnp.asarray(np.argwhere(np.tril(self._can_collide())))
+        return jax.lax.scan(exchange, velocity, pairs)[0]
 
     def _can_collide(self) -> Bool[np.ndarray, "ball ball"]:
         layer = np.arange(self.count) // self.per_layer

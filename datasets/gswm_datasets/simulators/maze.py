@@ -91,7 +91,8 @@ def _remove_dead_ends(key: PRNGKeyArray, corridors: Grid) -> Grid:
         opened = corridors.at[*(cell + _pick_direction(key, ~exits))].set(True)
         return jnp.where(corridors[*cell] & (exits.sum() <= 1), opened, corridors), None
 
-    return jax.lax.scan(visit, corridors, (inner, jax.random.split(key, len(inner))))[0]
+    keys = jax.random.split(key, len(inner))
+    return jax.lax.scan(visit, corridors, (jnp.asarray(inner), keys))[0]
 
 
 def _walk(

@@ -140,7 +140,11 @@ def _outlines(bodies: Bodies, pose: Float[Array, "body 3"]) -> Vector:
 
     corners = jnp.asarray(np.resize(CORNERS, (2 * OUTLINE_POINTS, 2)))
     square = rotate(corners[:, 0], corners[:, 1], jnp.cos(pose[:, 2:]), jnp.sin(pose[:, 2:]))
-    rims = (jnp.where(shape == CUBE, square[0], cos), jnp.where(shape == CUBE, square[1], sin), end)
+    rims: Any = (
+        jnp.where(shape == CUBE, square[0], cos),
+        jnp.where(shape == CUBE, square[1], sin),
+        end,
+    )
 
     # Seen from nearby, a sphere's outline is a circle a little smaller and nearer than its middle.
     ratio = size / jnp.sqrt(_dot(centre, centre))
