@@ -10,7 +10,8 @@ from jaxtyping import Array, Float
 FeatureMap = Float[Array, "_height _width _channel"]
 Kernel = Float[Array, "size size inputs outputs"]
 
-_HE_BY_FAN_OUT = nn.initializers.variance_scaling(2.0, "fan_out", "normal")
+QUIET = 0.02
+"""The gain of a layer that gives pixels. At full gain they start as noise brighter than white."""
 
 
 class Conv(nn.Module):
@@ -20,11 +21,13 @@ class Conv(nn.Module):
     size: int = 3
     stride: int = 1
     dtype: str = "float32"
+    gain: float = 1.0  # of the initial weights
 
     @nn.compact
     def __call__(self, x: FeatureMap) -> FeatureMap:
         shape = (self.size, self.size, x.shape[-1], self.features)
-        kernel = self.param("kernel", _HE_BY_FAN_OUT, shape)
+        he = nn.initializers.variance_scaling(2 * self.gain**2, "fan_out", "normal")
+        kernel = self.param("kernel", he, shape)
         bias = self.param("bias", nn.initializers.constant(0.01), (self.features,))
         y = _convolve(x.astype(self.dtype), kernel.astype(self.dtype), self.stride)
         return y.astype(jnp.float32) + bias

@@ -110,6 +110,7 @@ class PatchDecoder(nn.Module):
 
     config: StillConfig
     channels: int
+    gain: float = 1.0  # of the last convolution
 
     @nn.compact
     def __call__(self, code: Float[Array, " code"]) -> Float[Array, "side channel side"]:
@@ -120,7 +121,7 @@ class PatchDecoder(nn.Module):
         x = hidden(config, code, [config.hidden_size, (side // 4) ** 2 * 16])
         x = convolution(config, upsample(x.reshape(side // 4, side // 4, 16)), 16)
         x = convolution(config, upsample(convolution(config, x, 8)), 8)
-        return to_planar(Conv(self.channels, dtype=config.dtype)(x))
+        return to_planar(Conv(self.channels, dtype=config.dtype, gain=self.gain)(x))
 
 
 class FlatPatchDecoder(nn.Module):

@@ -29,6 +29,7 @@ from gswm_jax.stills.background import (
     known_background,
 )
 from gswm_jax.stills.config import progress
+from gswm_jax.stills.convolution import QUIET
 from gswm_jax.stills.decomposition import (
     Decomposition,
     StillNetwork,
@@ -75,14 +76,16 @@ class AIR(StillNetwork):
     def setup(self) -> None:
         config = self.config
         self.reader, self.box_head = Reader(config), BoxHead(config)
-        start = (2.0,) if config.narrow else None
-        self.presence_head = Head(config, config.widths(0.5, 0.25), 1, start)
+        # Objects start present and faint, or they are switched off before they learn to help.
+        self.presence_head = Head(config, config.widths(0.5, 0.25), 1, (2.0,))
         self.crop_encoder, self.code = (
             FocusedEncoder(config),
             code_head(config, config.code_size, ()),
         )
         self.decoder = (
-            FlatPatchDecoder(config) if config.narrow else PatchDecoder(config, config.channels)
+            FlatPatchDecoder(config)
+            if config.narrow
+            else PatchDecoder(config, config.channels, QUIET)
         )
         self.background_reader = BackgroundReader(config)
         self.background_head = BackgroundHead(config)

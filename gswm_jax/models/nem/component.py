@@ -11,7 +11,7 @@ from gswm_jax.geometry import from_planar, paste, to_planar
 from gswm_jax.layers import Dense
 from gswm_jax.models.nem.config import NEMConfig
 from gswm_jax.stills.attention import FocusedEncoder, Picture, overview
-from gswm_jax.stills.convolution import Conv
+from gswm_jax.stills.convolution import QUIET, Conv
 from gswm_jax.stills.focus import contrast, find_focus, likeness
 from gswm_jax.stills.networks import (
     FlatPatchDecoder,
@@ -71,5 +71,5 @@ class Component(nn.Module):
         x = hidden(config, output, [config.hidden_size, math.prod(grid)]).reshape(grid)
         for features in _FEATURES[-2::-1]:
             x = convolution(config, upsample(x), features, _KERNEL)
-        x = Conv(config.channels, _KERNEL, dtype=config.dtype)(upsample(x))
+        x = Conv(config.channels, _KERNEL, dtype=config.dtype, gain=QUIET)(upsample(x))
         return to_planar(x[:height, :width])
