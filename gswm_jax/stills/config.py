@@ -15,7 +15,7 @@ Steps = tuple[int, int]
 """The training steps at which a change begins and ends."""
 
 
-def progress(steps: Steps, step: ArrayLike) -> Float[Array, ""]:
+def progress(steps: Steps, step: ArrayLike) -> Float[Array, "..."]:
     """From 0 before these steps to 1 after them."""
     first, last = steps
     return jnp.clip((jnp.asarray(step) - first) / (last - first), 0, 1)
@@ -67,7 +67,7 @@ class StillConfig:
     def planar_shape(self) -> tuple[int, int, int]:
         return self.frame_size[0], self.channels, self.frame_size[1]
 
-    def widths(self, *shares: float) -> tuple[int, ...]:
+    def widths(self, *shares: int | float) -> tuple[int, ...]:
         """Hidden layers as shares of `hidden_size`. A narrow model keeps only the first."""
         return tuple(
             int(share * self.hidden_size) for share in shares[: 1 if self.narrow else None]

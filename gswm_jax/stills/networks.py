@@ -99,7 +99,7 @@ class Head(nn.Module):
         return output(hidden(self.config, x, self.widths)).astype(jnp.float32)
 
 
-def code_head(config: StillConfig, size: int, shares: tuple[float, ...] = (1,)) -> Head:
+def code_head(config: StillConfig, size: int, shares: tuple[int, ...] = (1,)) -> Head:
     """Gives the inputs of `gaussian_from`. A narrow one starts with little noise."""
     start = (0.0,) * size + (-4.0,) * size if config.narrow else None
     return Head(config, config.widths(*shares), 2 * size, start)

@@ -44,7 +44,9 @@ def test_the_convolution_is_flaxs(size, stride):
     x, kernel, bias = (random.random(s, np.float32) for s in [(7, 10, 2), (size, size, 2, 5), 5])
     variables = {"params": {"kernel": kernel, "bias": bias}}
     ours, theirs = Conv(5, size, stride), nn.Conv(5, (size, size), stride)
-    np.testing.assert_allclose(ours.apply(variables, x), theirs.apply(variables, x), rtol=1e-3)
+    np.testing.assert_allclose(
+        ours.apply(variables, jax.device_put(x)), theirs.apply(variables, x), rtol=1e-3
+    )
 
 
 def test_progress_is_linear_between_its_steps():

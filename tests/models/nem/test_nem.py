@@ -27,7 +27,9 @@ def test_the_e_step_and_the_loss_are_those_of_a_gaussian_mixture():
 
 
 def test_the_noise_replaces_a_fifth_of_the_pixels_whole():
-    noisy = np.asarray(jax.jit(corrupt)(jax.random.key(0), np.full((100, 3, 100), 2.0), 0.2))
+    noisy = np.asarray(
+        jax.jit(corrupt, static_argnums=2)(jax.random.key(0), np.full((100, 3, 100), 2.0), 0.2)
+    )
     replaced = noisy != 2
     assert (replaced == replaced[:, :1]).all()
     assert replaced.mean() == pytest.approx(0.2, abs=0.015)
