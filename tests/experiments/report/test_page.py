@@ -58,11 +58,11 @@ def test_scores_stand_beside_their_baselines(report):
 
 
 def test_scores_of_another_kind_of_model_still_lead_the_page(report):
-    history = [{"step": 1, "validation/ami": 0.5}]
-    page = report(evaluation={"ami": 0.9}, history=history)
-    assert page.after("ami", 1) == ["0.9000"]
-    assert page.text.index("ami") < page.text.index("Validation")
-    assert list(page.files) == ["ami"]
+    history = [{"step": 1, "validation/iou": 0.5}]
+    page = report(evaluation={"iou": 0.9}, history=history)
+    assert page.after("iou", 1) == ["0.9000"]
+    assert page.text.index("iou") < page.text.index("Validation")
+    assert list(page.files) == ["iou"]
 
 
 def test_a_long_history_gives_small_charts_with_its_phases(report):
