@@ -14,7 +14,7 @@ hypothesis.settings.load_profile("seeded")
 
 SHAPE_CHECKED = [
     f"gswm_jax.{name}"
-    for name in ("geometry", "layers", "convolutions", "distributions", "models.gswm")
+    for name in ("geometry", "layers", "convolutions", "distributions", "stills", "models")
 ]
 
 

@@ -151,6 +151,8 @@ class StoredDataset:
     def __init__(self, builder: EpisodeBuilder, training_frames: int | None = None):
         if not builder.is_prepared():
             builder.download_and_prepare()
+        elif "lengths" not in builder.info.metadata:  # another process has only just built it
+            builder.info.read_from_directory(builder.data_dir)
         self.builder = builder
         self.training_frames = training_frames
 

@@ -168,7 +168,10 @@ class VideoTask:
     def load(self, source: str, preset: str | None = None) -> VideoModel:
         if source.lower().endswith(".pth"):
             preset = preset or self._config.preset or None
-        return gswm_jax.load(source, preset=preset, parts=self._network.parts)
+        model = gswm_jax.load(source, preset=preset, parts=self._network.parts)
+        if not isinstance(model, VideoModel):
+            raise InputError(f"{source} is a model of still images, and this config is for videos.")
+        return model
 
     def evaluate(self, model: VideoModel, split: Split) -> Scores:
         score = evaluators.validate if split == "validation" else evaluators.evaluate

@@ -79,7 +79,7 @@ def test_a_part_of_ones_own_must_be_supplied(path):
         ({"config": {"hidden_size": 8192}}, "its config needs float32[8192]"),
         ({"tensors": {"params/spare": np.zeros(1)}}, "needs nothing for 'params/spare'"),
         (
-            {"tensors": {"params/prior_memory/embed/bias": np.full(96, np.nan, np.float32)}},
+            {"tensors": {"params/prior_memory/embed/bias": np.full(64, np.nan, np.float32)}},
             "holds NaN",
         ),
     ],

@@ -55,13 +55,15 @@ class Solid(NamedTuple):
         a = _dot(squashed, heading) + 1e-12
         b = _dot(squashed, start)
         c = start[0] ** 2 + start[1] ** 2 + self.round_top * start[2] ** 2 - self.radius**2
-        root = jnp.sqrt(jnp.maximum(b * b - a * c, 0))
+        discriminant = b * b - a * c
+        root = jnp.sqrt(jnp.maximum(discriminant, 0))
         enter, leave = (-b - root) / a, (root - b) / a
         for offset, rate in zip(start, heading, strict=True):
             inverse = 1 / jnp.where(jnp.abs(rate) < 1e-6, 1e-6, rate)
             middle, half = -offset * inverse, self.half_size * jnp.abs(inverse)
             enter, leave = jnp.maximum(enter, middle - half), jnp.minimum(leave, middle + half)
-        return jnp.where((enter < leave) & (enter > 0), enter, FAR)
+        # A miss leaves `enter` and `leave` equal only if the compiler rounds both alike.
+        return jnp.where((discriminant > 0) & (enter < leave) & (enter > 0), enter, FAR)
 
     def normal(self, point: Vector) -> Vector:
         """At a point on the surface: that of the quadric or of a face, whichever bounds it."""

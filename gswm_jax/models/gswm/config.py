@@ -25,7 +25,7 @@ class Ramp:
     def constant(cls, value: float) -> "Ramp":
         return cls(value, value)
 
-    def __call__(self, step: ArrayLike) -> Float[Array, ""]:
+    def __call__(self, step: ArrayLike) -> Float[Array, "..."]:
         first, last = self.steps
         progress = jnp.clip((jnp.asarray(step) - first) / max(last - first, 1), 0, 1)
         return self.start + (self.end - self.start) * progress

@@ -67,3 +67,8 @@ def test_the_first_phases_find_an_object_without_labels(config, tmp_path):
     centres = found.boxes[found.presence > 0.5][:, :2]
     np.testing.assert_allclose(centres, [[18, 32], [48, 32], [78, 32]], atol=4)
     assert json.loads((tmp_path / "run/evaluation.json").read_text())["psnr"] > 0
+
+
+def test_a_model_of_stills_is_refused(config, tmp_path):
+    with pytest.raises(InputError, match="model of still images"):
+        experiments.evaluate(config, tmp_path / "run", "gmioo_shapes_small")

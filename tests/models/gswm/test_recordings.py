@@ -1,5 +1,7 @@
 """The model against float64 recordings of the authors' PyTorch release."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -12,6 +14,12 @@ from gswm_jax.models.gswm.losses import evidence_bound
 from tests.models.gswm import recorded
 
 LOSS, OBJECTS, PICTURE, GRADIENT = 3e-6, 3e-5, 3e-3, 1e-2
+
+# The quickly compiled code that conftest.py chooses rounds too coarsely for long recurrences.
+_OPTIONS = {"xla_backend_optimization_level": 3}
+if jax.__version__.startswith("0.10."):
+    _OPTIONS["xla_cpu_use_fusion_emitters"] = True
+jit = functools.partial(jax.jit, compiler_options=_OPTIONS)
 
 
 @pytest.fixture(autouse=True)
@@ -51,7 +59,7 @@ def test_tracking_and_imagination(name):
     model, recording = gswm.GSWM(gswm.preset(name)), recorded.arrays(name)
     variables = import_state_dict(model.config, recorded.state_dict(name))
 
-    @jax.jit
+    @jit
     def run(variables, video, discover):
         state = gswm.initial_state(model, variables, len(video))
         state, seen = gswm.observe(model, variables, state, video, discover=discover)
