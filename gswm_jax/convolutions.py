@@ -1,5 +1,8 @@
 """Convolutions and the norms that follow them, with PyTorch's padding and initialisation."""
 
+import functools
+from typing import Any
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -36,10 +39,45 @@ def convolve(
         matrix = jnp.einsum("ijpqab,abcd->ijcpqd", taps, kernel)
         flat = x.reshape(batch, -1)
         return (flat @ matrix.reshape(flat.shape[1], -1)).reshape(batch, *matrix.shape[3:])
-    padding = [(size // 2, size // 2)] * 2
+    return _convolve(x, kernel, stride)
+
+
+def _native(x: Array, kernel: Array, stride: tuple[int, int]) -> Array:
+    padding = [(len(kernel) // 2, len(kernel) // 2)] * 2
     return jax.lax.conv_general_dilated(
         x, kernel, stride, padding, dimension_numbers=("NHWC", "HWIO", "NHWC")
     )
+
+
+def _backward(stride: tuple[int, int], inputs: tuple[Array, Array], cotangent: Array) -> Any:
+    """Inside a loop, XLA's CPU backend is quick only in the forward pass's own layout.
+
+    JAX's gradients of a convolution have other layouts, and take up to 100 times as long there.
+    """
+
+    def as_jax_does(x: Array, kernel: Array, cotangent: Array) -> Any:
+        return jax.vjp(functools.partial(_native, stride=stride), x, kernel)[1](cotangent)
+
+    def in_forward_layout(x: Array, kernel: Array, cotangent: Array) -> Any:
+        size, (_, height, width, _) = len(kernel), x.shape
+        gaps = [(0, (side - 1) % s, s - 1) for side, s in zip((height, width), stride, strict=True)]
+        spread = jax.lax.pad(cotangent, jnp.zeros((), x.dtype), [(0, 0, 0), *gaps, (0, 0, 0)])
+        by_input = _native(spread, kernel[::-1, ::-1].swapaxes(2, 3), (1, 1))
+
+        padded = jnp.pad(x, [(0, 0), *[(size // 2, size // 2)] * 2, (0, 0)])
+        rows = [padded[:, tap : tap + height : stride[0]] for tap in range(size)]
+        taps = [row[:, :, tap : tap + width : stride[1]] for row in rows for tap in range(size)]
+        patches = jnp.concatenate(taps, axis=-1).reshape(-1, size * size * x.shape[-1])
+        by_kernel = cotangent.reshape(len(patches), -1).T @ patches
+        return by_input, by_kernel.T.reshape(kernel.shape)
+
+    return jax.lax.platform_dependent(
+        *inputs, cotangent, cpu=in_forward_layout, default=as_jax_does
+    )
+
+
+_convolve = jax.custom_vjp(_native, nondiff_argnums=(2,))
+_convolve.defvjp(lambda x, kernel, stride: (_native(x, kernel, stride), (x, kernel)), _backward)
 
 
 class Conv(nn.Module):

@@ -17,6 +17,7 @@ Backgrounds = Float[Array, "batch height width 3"]
 
 _SEED_CHANNELS = 128
 _ENLARGEMENT = 16
+_PICTURE_GAIN = 5.0  # lets a pixel reach black or white in a few hundred steps
 
 
 def _seed_size(size: tuple[int, int], field: str) -> tuple[int, int]:
@@ -77,5 +78,5 @@ class DenseBackgroundDecoder(nn.Module):
         config = self.config
         mixture = MLP(config.hidden_size, config.context_size, config.dtype, name="mlp")(context)
         pictures = Dense(3 * math.prod(config.frame_size), config.dtype, name="pictures")
-        logits = pictures(mixture).astype(jnp.float32)
+        logits = _PICTURE_GAIN * pictures(mixture).astype(jnp.float32)
         return nn.sigmoid(logits).reshape(len(context), *config.frame_size, 3)
