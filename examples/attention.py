@@ -60,5 +60,6 @@ def get_config() -> ConfigDict:
     config = experiments.get_config("quickstart")
     config.parts = (AttentionInteraction,)
     config.model.interaction = "AttentionInteraction"
+    config.model.what_step = 0.2  # the quickstart holds appearance fixed
     config.losses = (steady_appearance,)
     return config

@@ -53,14 +53,15 @@ def train(config: ConfigDict | str, workdir: epath.PathLike | None = None) -> An
 def evaluate(
     config: ConfigDict | str,
     workdir: epath.PathLike | None = None,
-    model: str | None = None,
+    model: epath.PathLike | None = None,
     preset: str | None = None,
 ) -> Scores:
     """Scores a model, by default the workdir's own, on the config's test data."""
     config = configs.resolve(config)
     task = _task(config)
-    workdir = workdir or default_workdir(config) + ("-evaluation" if model else "")
-    loaded = task.load(model or str(files.locate(workdir)), preset)
+    scored = f"-evaluation/{epath.Path(model).stem}" if model else ""
+    workdir = workdir or default_workdir(config) + scored
+    loaded = task.load(str(model or files.locate(workdir)), preset)
 
     def claim(folder: epath.Path) -> None:
         if not (folder / files.MODEL).exists():
@@ -69,15 +70,23 @@ def evaluate(
         if model and not _same_weights(loaded, task.load(str(folder))):
             raise InputError(f"{folder} holds another model's results. Choose another workdir.")
         stored = files.stored_config(folder) if (folder / files.CONFIG).exists() else None
-        if stored and (there := stored["data"].get("name")) != (here := config.data.get("name")):
+        if stored and (
+            found := files.differences(*map(_data_of, (stored, files.as_json(config))), ())
+        ):
             raise InputError(
-                f"{folder} holds scores on {there!r}, not {here!r}. Give it as --model, "
+                f"{folder} holds scores on other data: {found[0]}. Give it as --model, "
                 "with another workdir."
             )
 
     with _occupied(workdir) as folder:
         hosts.on_leader(lambda: claim(folder))
         return _score_and_report(task, loaded, config, folder)
+
+
+def _data_of(config: dict[str, Any]) -> dict[str, Any]:
+    """What decides the test split."""
+    data = {key: value for key, value in config["data"].items() if key not in ("cache", "source")}
+    return {"name": "", "data": data, "data_files": config.get("data_files")}
 
 
 def _task(config: ConfigDict) -> Task:

@@ -89,6 +89,7 @@ def _plan(
         for seed in range(seeds):
             config.seed = seed
             workdir = folder / files.folder_name(config) / f"seed_{seed}"
+            files.require_same_experiment(workdir, config)
             own = f"--config={name}", f"--workdir={workdir}", f"--config.seed={seed}"
             runs.append(Run(config.name, seed, (*own, *overrides), files.as_json(config), workdir))
     # So that a sweep cut short has something of every config.
@@ -138,7 +139,7 @@ def _train(run: Run, environment: dict[str, str], processes: list[subprocess.Pop
     )
     processes.append(process)
     last = ""
-    with process, (run.workdir / _LOG).open("w") as log:
+    with process, (run.workdir / _LOG).open("a") as log:
         for line in process.stdout or ():
             log.write(line)
             log.flush()

@@ -4,12 +4,14 @@ import copy
 import functools
 import inspect
 import runpy
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ml_collections import ConfigDict
 
 from experiments.configs import paper, quick_stills, quickstart, smoke, stills, video
+from gswm_jax import media
 from gswm_jax.errors import InputError, choose
 
 CONFIGS: dict[str, Callable[..., ConfigDict]] = {
@@ -62,6 +64,13 @@ def resolve(config: ConfigDict | str) -> ConfigDict:
     resolved = get_config(config) if isinstance(config, str) else copy.deepcopy(config)
     if resolved.data.path and "://" not in resolved.data.path:
         resolved.data.path = str(Path(resolved.data.path).expanduser().resolve())
+        resolved.data_files = _summary(media.find_files(resolved.data.path))
     if resolved.complete is not None:
         resolved.complete(resolved)
     return resolved
+
+
+def _summary(files: Iterable[Path]) -> str:
+    """Of names and sizes alone, so that a copy of the files has the same."""
+    facts = [(file.name, file.stat().st_size) for file in files]
+    return f"{len(facts)} file(s), digest {zlib.crc32(ascii(facts).encode()):08x}"

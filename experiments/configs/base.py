@@ -30,6 +30,7 @@ def base_config(task: type, model: Any, data: Any, evaluation: Any, **train: Any
     config.name = ""
     config.seed = 0
     config.task = task
+    config.data_files = ""  # filled in from data.path, since other files would split differently
     config.complete = None  # a function that fills in fields from others, after overrides
     config.train = ConfigDict(_defaults(Schedule) | train)
     config.train.steps = config_dict.placeholder(int)  # by default, to the last phase's end

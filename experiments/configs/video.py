@@ -106,6 +106,7 @@ def complete(config: ConfigDict) -> None:
     )
     if not model.background:
         config.train.phases.background.until = 0
+        config.train.phases.follow.frozen = ()
 
 
 def _fill(section: ConfigDict, **values: object) -> None:

@@ -27,6 +27,7 @@ from gswm_jax.models.gswm.noise import draw_discovery_frames
 from gswm_jax.presence import is_present
 from gswm_jax.records import from_dict
 from gswm_jax.trained import VideoModel
+from gswm_jax.trained.authors_checkpoints import SUFFIXES
 
 _TRACKING_BATCH = 32
 _FEWEST_OBSERVED = 3
@@ -99,7 +100,10 @@ class VideoTask:
             terms |= _over_time(
                 guidance.discovery_guide(network, variables, video, backgrounds, step)
             )
-        terms |= {loss.__name__: loss(bound, video) for loss in self._config.losses}
+        for loss in self._config.losses:
+            if loss.__name__ in terms:
+                raise InputError(f"Two loss terms are called {loss.__name__!r}; rename yours.")
+            terms[loss.__name__] = loss(bound, video)
         objects = is_present(bound.scene.objects.presence).sum(axis=2).mean(axis=1)
         return Losses(terms, {"objects": objects}, bound.batch_stats)
 
@@ -166,7 +170,7 @@ class VideoTask:
         return VideoModel(self._network, variables, self._data.frame_stride)
 
     def load(self, source: str, preset: str | None = None) -> VideoModel:
-        if source.lower().endswith(".pth"):
+        if source.lower().endswith(SUFFIXES):
             preset = preset or self._config.preset or None
         model = gswm_jax.load(source, preset=preset, parts=self._network.parts)
         if not isinstance(model, VideoModel):
@@ -174,6 +178,8 @@ class VideoTask:
         return model
 
     def evaluate(self, model: VideoModel, split: Split) -> Scores:
+        if model.frame_stride != self._data.frame_stride:
+            raise InputError(f"This model needs data.frame_stride={model.frame_stride}.")
         score = evaluators.validate if split == "validation" else evaluators.evaluate
         return score(_on_episodes(model), self._episodes(split), self._evaluation)
 

@@ -36,6 +36,12 @@ class TrainState:
 
 def trainable_parameters(phase: Phase, variables: Variables) -> dict[str, Array]:
     flat = traverse_util.flatten_dict(variables["params"], sep="/")
+    for field in ("trainable", "frozen"):
+        for prefix in getattr(phase, field):
+            if not any(path.startswith(prefix) for path in flat):
+                raise InputError(
+                    f"train.phases.{phase.name}.{field} matches no parameter with {prefix!r}."
+                )
     trainable = {path: value for path, value in flat.items() if phase.trains(path)}
     if not trainable:
         raise InputError(f"train.phases.{phase.name}.trainable matches no parameter.")

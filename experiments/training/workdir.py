@@ -13,10 +13,11 @@ from flax import traverse_util
 from ml_collections import ConfigDict
 
 from gswm_jax.errors import InputError
+from gswm_jax.trained.loading import WORKDIR_MODEL
 from gswm_jax.trained.writing import drafting
 
 FORMAT_VERSION = 1
-CONFIG, MODEL, CHECKPOINTS = "config.json", "model.safetensors", "checkpoints"
+CONFIG, MODEL, CHECKPOINTS = "config.json", WORKDIR_MODEL, "checkpoints"
 EVALUATION, REPORT = "evaluation.json", "report.html"
 METRICS, TENSORBOARD, PROFILE = "metrics.jsonl", "tensorboard", "profile"
 
@@ -36,12 +37,19 @@ _FREE_SETTINGS = (
     "evaluation.batch_size",
     "evaluation.figure_episodes",
     "evaluation.figure_steps",
+    "evaluation.figure_images",
 )
 
 
 def as_json(config: ConfigDict) -> dict[str, Any]:
     """The config with classes and functions as their names."""
-    return json.loads(json.dumps(config.to_dict(), default=lambda code: code.__name__))
+
+    def name(code: Any) -> str:
+        if not hasattr(code, "__name__"):
+            raise InputError(f"A config cannot record {code!r}; use a named function or class.")
+        return code.__name__
+
+    return json.loads(json.dumps(config.to_dict(), default=name))
 
 
 def folder_name(config: ConfigDict) -> str:
@@ -106,8 +114,8 @@ def _has_checkpoint(workdir: epath.Path) -> bool:
     return folder.exists() and any(entry.name.isdigit() for entry in folder.iterdir())
 
 
-def claim(workdir: epath.Path, config: ConfigDict) -> None:
-    """Records the config, unless the folder holds what another experiment has trained."""
+def require_same_experiment(workdir: epath.Path, config: ConfigDict) -> None:
+    """Refuses a folder that holds what another experiment has trained."""
     stored, resumable = stored_config(workdir), _has_checkpoint(workdir)
     if stored is not None and (resumable or (workdir / MODEL).exists()):
         if found := differences(stored, as_json(config), _FREE_SETTINGS):
@@ -121,6 +129,10 @@ def claim(workdir: epath.Path, config: ConfigDict) -> None:
                 f"{workdir} holds a model but no checkpoint to go on from. Choose another workdir; "
                 "train.init_from can start it from this model."
             )
+
+
+def claim(workdir: epath.Path, config: ConfigDict) -> None:
+    require_same_experiment(workdir, config)
     write_json(workdir / CONFIG, {"workdir_format": FORMAT_VERSION} | as_json(config))
 
 

@@ -176,7 +176,12 @@ def _split_at_restarts(files: list[Path]) -> list[list[Path]]:
             raise InputError(f"{same[0]}: {same[1].name} has the same frame number")
     episodes = _grouped(files, lambda file: _numbers(file)[:-1])
     starts = {_numbers(episode[0])[-1] for episode in episodes}
-    return episodes if len(starts) == 1 and min(map(len, episodes)) > 1 else [files]
+    shortest = min(map(len, episodes))
+    if max(starts) - min(starts) <= 1 and shortest > 1:  # some tools count from 0, some from 1
+        return episodes
+    if shortest >= _FEWEST_FRAMES:
+        _log.warning("%s and %s are read as one clip", episodes[0][-1], episodes[1][0].name)
+    return [files]
 
 
 def _numbers(file: Path) -> tuple[Decimal, ...]:

@@ -13,7 +13,7 @@ import numpy as np
 from jaxtyping import UInt8
 
 from gswm_jax import media, visualize
-from gswm_jax.trained.inputs import Size
+from gswm_jax.media.pixels import Size
 from gswm_jax.trained.snapshots import Snapshot
 
 Pictures = Iterator[UInt8[np.ndarray, "height width 3"]]

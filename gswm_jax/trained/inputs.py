@@ -14,8 +14,7 @@ from jaxtyping import Array, Shaped, UInt8, UInt32
 
 from gswm_jax import media
 from gswm_jax.errors import InputError
-
-Size = tuple[int, int]  # height, width
+from gswm_jax.media.pixels import Size
 
 
 @dataclasses.dataclass(frozen=True)

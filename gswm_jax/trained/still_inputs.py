@@ -12,7 +12,7 @@ from PIL import Image
 
 from gswm_jax import media
 from gswm_jax.errors import InputError
-from gswm_jax.trained.inputs import Size
+from gswm_jax.media.pixels import Size
 
 _MOST_CHANNELS = 4
 

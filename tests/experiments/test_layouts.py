@@ -73,3 +73,12 @@ def test_a_killed_gswm_run_ends_as_an_unbroken_one(tmp_path):
     runs.assert_same_run(broken, unbroken)
     assert all(line.get("gradient_norm", 1) > 0 for line in runs.metrics(broken))
     assert runs.metrics(broken)[-2]["loss/position"] > 0
+
+
+def test_a_killed_gmioo_run_on_tfds_ends_as_an_unbroken_one(tmp_path):
+    unbroken, broken, options = tmp_path / "unbroken", tmp_path / "broken", runs.tiny("gmioo")
+    stored, moment = "--config.data.source=tfds", "os.rename checkpoints/3$ 1"
+    runs.run(unbroken, stored, **options)
+    runs.run(broken, stored, code=-signal.SIGKILL, KILL_AT=moment, **options)
+    assert "Resuming from step 2." in runs.run(broken, stored, **options)
+    runs.assert_same_run(broken, unbroken)

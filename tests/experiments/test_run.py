@@ -141,5 +141,5 @@ def test_evaluating_scores_the_workdirs_model_or_any_other(unbroken, trained, tm
     assert (tmp_path / "new/report.html").exists()
     with pytest.raises(InputError, match="holds another model's results"):
         experiments.evaluate(runs.TOY, trained, str(other))
-    with pytest.raises(InputError, match="holds scores on 'sines', not 'waves'"):
+    with pytest.raises(InputError, match=r"other data: data\.name is 'sines' there and 'waves'"):
         experiments.evaluate(runs.config_with({"data.name": "waves"}), trained)

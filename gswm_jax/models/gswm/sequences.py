@@ -7,6 +7,7 @@ scan and rendered after it.
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
@@ -165,6 +166,7 @@ def observe(
 
     Without noise every latent takes its mean. Without `discover` every frame discovers.
     """
+    chex.assert_shape(video, (len(state.frame), None, *model.config.frame_size, 3))
     batch, length = video.shape[:2]
     noise = zero_noise(model.config, batch, length) if noise is None else noise
     discover = jnp.ones(length, bool) if discover is None else discover

@@ -1,13 +1,16 @@
 """The config for users' videos, which takes its settings in their terms."""
 
 import json
+import shutil
 
 import jax
 import numpy as np
 import pytest
 
 import experiments
+import gswm_jax
 from experiments import configs
+from experiments.training.workdir import claim
 from gswm_jax import media
 from gswm_jax.errors import InputError
 
@@ -72,3 +75,20 @@ def test_the_first_phases_find_an_object_without_labels(config, tmp_path):
 def test_a_model_of_stills_is_refused(config, tmp_path):
     with pytest.raises(InputError, match="model of still images"):
         experiments.evaluate(config, tmp_path / "run", "gmioo_shapes_small")
+
+
+def test_a_run_does_not_go_on_once_its_files_have_changed(config, tmp_path):
+    config.data.path = str(tmp_path)
+    workdir = tmp_path / "run"
+    claim(workdir, configs.resolve(config))
+    (workdir / "checkpoints/10").mkdir(parents=True)
+    claim(workdir, configs.resolve(config))
+    shutil.copy(tmp_path / "a clip.mp4", tmp_path / "another.mp4")
+    with pytest.raises(InputError, match=r"data_files is '1 file.* there and '2 file"):
+        experiments.train(config, workdir)
+
+
+def test_a_model_is_scored_only_at_its_own_stride(config, tmp_path):
+    gswm_jax.load("balls_interaction_small").with_stride(3).save(tmp_path / "slow.safetensors")
+    with pytest.raises(InputError, match="frame_stride=3"):
+        experiments.evaluate(config, tmp_path / "run", tmp_path / "slow.safetensors")
