@@ -70,9 +70,8 @@ def evaluate(
         if model and not _same_weights(loaded, task.load(str(folder))):
             raise InputError(f"{folder} holds another model's results. Choose another workdir.")
         stored = files.stored_config(folder) if (folder / files.CONFIG).exists() else None
-        if stored and (
-            found := files.differences(*map(_data_of, (stored, files.as_json(config))), ())
-        ):
+        here = _data_of(files.as_json(config))
+        if stored and (found := files.differences(_data_of(stored), here, ())):
             raise InputError(
                 f"{folder} holds scores on other data: {found[0]}. Give it as --model, "
                 "with another workdir."
