@@ -2,7 +2,7 @@
 
 KILL_AT="EVENT PATTERN N" sends this process SIGKILL at the Nth file operation of that kind on a
 matching path, a moment too short for another process to hit. LARGEST_FILE=BYTES makes writes fail
-as on a full disk.
+as on a full disk, from the first checkpoint that it begins.
 """
 
 import functools
@@ -27,6 +27,14 @@ def kill_at(event, pattern, count):
     sys.addaudithook(watch)
 
 
+def fill_disk_at_a_save(largest):
+    def watch(name, arguments):
+        if name == "os.mkdir" and re.search(r"checkpoints/.*\d", str(arguments[0])):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (largest, largest))
+
+    sys.addaudithook(watch)
+
+
 def keep_collectives_on_loopback():
     """They would listen at whatever address the machine's name has."""
     from jax._src.lib import _jax
@@ -40,7 +48,7 @@ if __name__ == "__main__":
     if "KILL_AT" in os.environ:
         kill_at(*os.environ["KILL_AT"].split())
     if largest := int(os.environ.get("LARGEST_FILE", 0)):
-        resource.setrlimit(resource.RLIMIT_FSIZE, (largest, largest))
+        fill_disk_at_a_save(largest)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # JAX aborts when it loses a host
     keep_collectives_on_loopback()
     runpy.run_module("experiments.main", run_name="__main__", alter_sys=True)

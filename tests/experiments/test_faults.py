@@ -116,8 +116,8 @@ def test_a_full_disk_leaves_the_last_checkpoint_and_says_so(tmp_path):
     config = runs.config_with({"model.width": 4096, "train.steps": 8})
     experiments.train(config, tmp_path)
     before = runs.checkpoint(tmp_path)
-    # The model's file fits under this limit, and a checkpoint with its optimiser does not.
-    limit = {"LARGEST_FILE": 100_000, "JAX_ENABLE_COMPILATION_CACHE": 0}
+    # Below the size of one array, since Orbax spreads them over a varying number of files.
+    limit = {"LARGEST_FILE": 30_000, "JAX_ENABLE_COMPILATION_CACHE": 0}
     message = runs.run(tmp_path, "--config.model.width=4096", code=1, **limit).splitlines()[-1]
     assert message == (
         f"error: The checkpoint of step 10 could not be written in {tmp_path} (File too large). "
