@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ml_collections import ConfigDict
 
-from experiments.configs import paper, quick_stills, quickstart, smoke, stills, video
+from experiments.configs import paper, quick_stills, quickstart, small_stills, smoke, stills, video
 from gswm_jax import media
 from gswm_jax.errors import InputError, choose
 
@@ -25,6 +25,8 @@ CONFIGS: dict[str, Callable[..., ConfigDict]] = {
     "gmioo_quick": quick_stills.gmioo,
     "air_quick": quick_stills.air,
     "nem_quick": quick_stills.nem,
+    "air_shapes_small": small_stills.air_shapes,
+    "nem_shapes_small": small_stills.nem_shapes,
     "smoke_stills": quick_stills.smoke,
 }
 
