@@ -19,15 +19,15 @@ from gswm_jax.stills.config import StillConfig
 
 
 def gmioo(variant: str = "shapes_rgb1_occluded") -> ConfigDict:
-    return _quick("gmioo", gmioo_model.NARROW, variant, steps=5000, batch_size=16)
+    return narrow_config("gmioo", gmioo_model.NARROW, variant, steps=5000, batch_size=16)
 
 
 def air(variant: str = "shapes_rgb1_separate") -> ConfigDict:
-    return _quick("air", air_model.NARROW, variant, steps=4000, batch_size=16)
+    return narrow_config("air", air_model.NARROW, variant, steps=4000, batch_size=16)
 
 
 def nem(variant: str = "shapes_rgb1_separate") -> ConfigDict:
-    return _quick("nem", nem_model.NARROW, variant, steps=2000, batch_size=8)
+    return narrow_config("nem", nem_model.NARROW, variant, steps=2000, batch_size=8)
 
 
 def smoke() -> ConfigDict:
@@ -35,14 +35,16 @@ def smoke() -> ConfigDict:
     model = dataclasses.replace(
         gmioo_model.NARROW, hidden_size=16, iterations=0, reorder=False, background="known"
     )
-    config = _quick("gmioo", model, "shapes_rgb1_occluded", steps=40, batch_size=8)
+    config = narrow_config("gmioo", model, "shapes_rgb1_occluded", steps=40, batch_size=8)
     config.data.update(train_images=250, evaluation_images=16)
     config.evaluation.update(four_object_slots=(4,), figure_images=2)
     config.train.update(log_every=10, validate_every=20, checkpoint_every=20)
     return config
 
 
-def _quick(kind: str, model: StillConfig, variant: str, steps: int, batch_size: int) -> ConfigDict:
+def narrow_config(
+    kind: str, model: StillConfig, variant: str, steps: int, batch_size: int
+) -> ConfigDict:
     config = still_config(
         kind,
         model,

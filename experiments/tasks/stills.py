@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 from jaxtyping import Array, Key
 from ml_collections import ConfigDict
 
@@ -15,9 +16,12 @@ from experiments.training.task import Losses, Objective, Randomness, Scores, Var
 from gswm_datasets import SceneDataConfig, Split, open_scenes
 from gswm_jax.errors import InputError, choose
 from gswm_jax.records import from_dict
+from gswm_jax.stills.recolouring import in_one_colour
 from gswm_jax.trained import StillModel
 from gswm_jax.trained.still_model import KINDS, as_picture
 
+_OBJECTIVES = ("bound", "recoloured")
+_RECOLOURING_STREAM = 100  # apart from the models' own streams
 _FEWEST_OBJECTS = 0.1  # an image, on average
 _MOST_FULL_SLOTS = 0.98
 
@@ -39,9 +43,10 @@ class StillsTask:
 
     def prepare(self, phases: Sequence[Phase]) -> None:
         for phase in phases:
-            if (phase.objective, phase.length) != ("bound", 1):
+            if phase.objective not in _OBJECTIVES or phase.length != 1:
                 raise InputError(
-                    f"train.phases.{phase.name} must have objective 'bound' and length 1."
+                    f"train.phases.{phase.name} must have objective 'bound' or 'recoloured', and "
+                    "length 1."
                 )
         self._clips = self._data.clips(1)
 
@@ -52,6 +57,8 @@ class StillsTask:
 
         def losses(variables: Variables, batch: Any, keys: Randomness, step: Array) -> Losses:
             images = as_picture(config, self._clips.to_video(batch)[:, 0])
+            if phase.objective == "recoloured":
+                images = jax.vmap(_recolour_half)(images, keys.examples)
             each = jax.vmap(network.apply, (None, 0, 0, None))
             terms, readings = each(variables, images, keys.examples, step)
             return Losses(terms, readings, {})  # type: ignore[arg-type]
@@ -98,3 +105,8 @@ class StillsTask:
 
     def figures(self, model: StillModel) -> Any:
         return stills.figures(model, self._data, self._evaluation)
+
+
+def _recolour_half(image: Array, key: Key[Array, ""]) -> Array:
+    chosen = jax.random.bernoulli(jax.random.fold_in(key, _RECOLOURING_STREAM))
+    return jnp.where(chosen, in_one_colour(image), image)

@@ -71,8 +71,9 @@ def box_prior(config: AttentionConfig) -> Gaussian:
     return Gaussian(jnp.array([size, size, 0.0, 0.0]), jnp.full(4, config.box_prior_std))
 
 
-def as_box(latent: Float[Array, "4"]) -> Float[Array, "4"]:
-    return jnp.concatenate([jax.nn.sigmoid(latent[:2]), jnp.tanh(latent[2:])])
+def as_box(config: AttentionConfig, latent: Float[Array, "4"]) -> Float[Array, "4"]:
+    size = jnp.full(2, config.object_size) if config.fixed_size else jax.nn.sigmoid(latent[:2])
+    return jnp.concatenate([size, jnp.tanh(latent[2:])])
 
 
 class BoxHead(nn.Module):
@@ -92,4 +93,5 @@ class BoxHead(nn.Module):
             position = jnp.arctanh(jnp.clip(centre, -_FURTHEST_CENTRE, _FURTHEST_CENTRE))
             mean = jnp.concatenate([mean[:2] / 4, position])
         belief = Gaussian(prior.mean + mean, std)
-        return as_box(belief.sample(noise)), belief.kl(prior).sum()
+        kl = belief.kl(prior)[2 if config.fixed_size else 0 :]
+        return as_box(config, belief.sample(noise)), kl.sum()

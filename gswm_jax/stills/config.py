@@ -82,6 +82,7 @@ class AttentionConfig(StillConfig):
     background_pull_steps: Steps = (0, 19_500)
     colour_size: int = 32
     box_prior_std: float = 0.5
+    fixed_size: bool = False  # every box's side is `object_size`
 
     def __post_init__(self) -> None:
         super().__post_init__()

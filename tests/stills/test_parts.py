@@ -1,4 +1,3 @@
-import flax.linen as nn
 import jax
 import numpy as np
 import pytest
@@ -9,9 +8,9 @@ from gswm_jax.models.gmioo import GMIOOConfig
 from gswm_jax.models.nem import NEMConfig
 from gswm_jax.stills.background import known_background
 from gswm_jax.stills.config import StillConfig, progress
-from gswm_jax.stills.convolution import Conv
 from gswm_jax.stills.decomposition import front_to_back
 from gswm_jax.stills.focus import find_focus
+from gswm_jax.stills.recolouring import in_one_colour
 
 
 def test_the_known_background_is_each_channels_median():
@@ -38,15 +37,14 @@ def test_layers_are_ordered_as_they_were_painted_and_absent_ones_go_last():
     assert order.tolist() == [2, 0, 1, 3]
 
 
-@pytest.mark.parametrize(("size", "stride"), [(3, 1), (3, 2), (4, 1), (4, 2)])
-def test_the_convolution_is_flaxs(size, stride):
-    random = np.random.default_rng(0)
-    x, kernel, bias = (random.random(s, np.float32) for s in [(7, 10, 2), (size, size, 2, 5), 5])
-    variables = {"params": {"kernel": kernel, "bias": bias}}
-    ours, theirs = Conv(5, size, stride), nn.Conv(5, (size, size), stride)
-    np.testing.assert_allclose(
-        ours.apply(variables, jax.device_put(x)), theirs.apply(variables, x), rtol=1e-3
-    )
+def test_recolouring_keeps_the_shapes_and_the_background():
+    image = np.zeros((12, 3, 12), np.float32)
+    image[:, 2] = 1
+    image[1:4, 0, 1:4], image[6:9, 1, 6:9] = 0.5, 1
+    expected = image.copy()
+    expected[1:4, :2, 1:4] = [[0], [0.5]]
+    np.testing.assert_allclose(jax.jit(in_one_colour)(image), expected, atol=1e-6)
+    np.testing.assert_allclose(jax.jit(in_one_colour)(image * 0), image * 0)
 
 
 def test_progress_is_linear_between_its_steps():
@@ -60,6 +58,8 @@ def test_progress_is_linear_between_its_steps():
         (GMIOOConfig, {"iterations": 0, "initialiser": "random"}),
         (GMIOOConfig, {"mixture_steps": (5, 5)}),
         (GMIOOConfig, {"background": "flat"}),
+        (GMIOOConfig, {"sharpness": 0}),
+        (GMIOOConfig, {"object_cost": -1.0}),
         (AIRConfig, {"frame_size": (48, 4000)}),
         (AIRConfig, {"temperature": (1.0, 0.0)}),
         (NEMConfig, {"dtype": "float16"}),

@@ -89,10 +89,10 @@ def draw(
     def one(layout: Layout) -> tuple[Array, Array]:
         alphas = jax.vmap(whole)(layout.sprite, layout.corner, layout.present)
         layers = alphas.max(axis=0, keepdims=True) if variant.shares_colour else alphas
-        # Whole numbers, so that every device draws the same bytes.
-        image = layout.background.astype(jnp.int32)[:, None, None]
+        # Whole numbers, so that every device draws the same bytes. Unsigned ones divide quicker.
+        image = layout.background.astype(jnp.uint32)[:, None, None]
         for index in reversed(range(len(layers))):
-            alpha, colour = layers[index].astype(jnp.int32), layout.colours[index, :, None, None]
+            alpha, colour = layers[index].astype(jnp.uint32), layout.colours[index, :, None, None]
             image = (alpha * colour + (255 - alpha) * image + 127) // 255
         return jnp.moveaxis(image.astype(jnp.uint8), 0, -1), alphas
 

@@ -19,6 +19,13 @@ class GMIOOConfig(AttentionConfig):
     # Over these steps, the gradient turns from the blended picture's error to the bound's.
     mixture_steps: Steps = (19_500, 39_000)
     reorder: bool = False  # sort the layers after each pass
+    sharpness: int = 1  # multiplies the log-odds of a shape, once it is pasted
+
+    # Over these steps, the gradient's sigma moves from `first_sigma`, unless that is 0, and what it
+    # charges for each object rises from 0.
+    strictness_steps: Steps = (0, 1)
+    first_sigma: float = 0.0
+    object_cost: float = 0.0  # nats, beyond the prior's
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -27,6 +34,10 @@ class GMIOOConfig(AttentionConfig):
         self.require(self.initialiser in ("network", "random"), "initialiser", "network or random")
         self.require_within(int(self.initialiser == "random"), MAX_ITERATIONS, "iterations")
         self.require_in_order("mixture_steps")
+        self.require_within(1, 8, "sharpness")
+        self.require(self.first_sigma >= 0, "first_sigma", "0 or more")
+        self.require(self.object_cost >= 0, "object_cost", "0 or more")
+        self.require_in_order("strictness_steps")
 
 
 NARROW = GMIOOConfig(

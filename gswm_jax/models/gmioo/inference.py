@@ -47,10 +47,9 @@ class _Front(NamedTuple):
         picture = jnp.broadcast_to(stop_gradient(background.colour)[:, None], image.shape)
         return cls(picture, jnp.ones(image.shape[::2]))
 
-    def backed_by(self, slot: Slot, background: Background) -> "_Front":
+    def backed_by(self, config: GMIOOConfig, slot: Slot, background: Background) -> "_Front":
         slot, behind = stop_gradient((slot, background.colour))
-        height, width = self.light.shape
-        share = self.light * slot.opacity((height, width))
+        share = self.light * slot.opacity(config)
         tint = (slot.colour - behind)[:, None]
         return _Front(self.picture + share[:, None] * tint, self.light - share)
 
@@ -114,7 +113,7 @@ class Inference(nn.Module):
             if learned:
                 what = module.what_start(blank, glimpse(config, planes, placed[0]), focus)
             slot = module.heads(where, what, focus, placed, noise[4:])
-            return (across, front.backed_by(slot, background)), slot
+            return (across, front.backed_by(config, slot, background)), slot
 
         carry = blank, _Front.empty(image, background)
         _, slots = scan(self, add_slot, carry, (noise.objects, starts[1:]))
@@ -122,7 +121,7 @@ class Inference(nn.Module):
 
     def _refine(self, image: Picture, belief: Belief, noise: _Noise) -> Belief:
         config, background, before = self.config, belief.background, stop_gradient(belief.slots)
-        opacities = jax.vmap(lambda slot: slot.opacity(config.frame_size))(before)
+        opacities = jax.vmap(lambda slot: slot.opacity(config))(before)
         if background.memory is not None:
             whole, _ = compose(opacities, before.colour, stop_gradient(background.colour))
             pictures = [image, whole, _Front.empty(image, background).picture]
@@ -146,7 +145,7 @@ class Inference(nn.Module):
                 seen = seen.at[:, 2 * config.channels : 3 * config.channels].set(2 * patch - 1)
             what = module.what_update(slot.what, seen, focus)
             slot = module.heads(where, what, focus, placed, noise[4:])
-            return front.backed_by(slot, background), slot
+            return front.backed_by(config, slot, background), slot
 
         flat = empty.picture[:1, :, :1]
         _, slots = scan(self, revise, empty, (belief.slots, opacities, behind, noise.objects))
@@ -156,6 +155,6 @@ class Inference(nn.Module):
         if not self.config.reorder:
             return slots
         fixed = stop_gradient(slots)
-        shapes = jax.vmap(lambda slot: slot.shape(self.config.frame_size))(fixed)
+        shapes = jax.vmap(lambda slot: slot.shape(self.config))(fixed)
         order = front_to_back(image, shapes, fixed.colour, fixed.logit > 0)
         return jax.tree.map(lambda leaf: leaf[order], slots)

@@ -54,7 +54,7 @@ class GMIOO(StillNetwork):
             present = stick_breaking.draw_presence(presence_key, config.slots, config.alpha)
         else:
             present = jnp.arange(config.slots) < objects
-        boxes = jax.vmap(lambda noise: as_box(box_prior(config).sample(noise)))(
+        boxes = jax.vmap(lambda noise: as_box(config, box_prior(config).sample(noise)))(
             jax.random.normal(box_key, (config.slots, 4))
         )
         codes = jax.random.normal(code_key, (config.slots, config.shape_size + config.colour_size))
@@ -75,8 +75,8 @@ class GMIOO(StillNetwork):
         colours: Float[Array, "slot channel"],
         background: Float[Array, " channel"],
     ) -> Decomposition:
-        place = jax.vmap(occlusion.place, (0, 0, None))
-        shapes = place(present[:, None, None] * patches, boxes, self.config.frame_size)
+        place = jax.vmap(occlusion.place, (None, 0, 0))
+        shapes = place(self.config, present[:, None, None] * patches, boxes)
         shares, left = occlusion.visibility(shapes)
         return Decomposition(
             presence=present.astype(jnp.float32),
@@ -95,19 +95,27 @@ class GMIOO(StillNetwork):
 
 
 def negative_bound(config: GMIOOConfig, image: Picture, belief: Belief, step: ArrayLike) -> Terms:
-    """The values are the bound's. The step only chooses the reconstruction's gradient."""
+    """The values are the bound's. The step only chooses the gradient."""
     slots, background = belief
-    opacities = jax.vmap(lambda slot: slot.opacity(config.frame_size))(slots)
+    opacities = jax.vmap(lambda slot: slot.opacity(config))(slots)
     blended, mixture = occlusion.squared_errors(image, opacities, slots.colour, background.colour)
 
     # The bound punishes a half-learned layer for showing at all, and a picture's error does not.
     share = progress(config.mixture_steps, step)
     pull = background_pull(config, image, background, step)
     aided = (1 - share) * blended + share * mixture + pull
+
+    # A wide sigma learns whole objects. A narrow one finds those that are nearly hidden, but spends
+    # slots on small errors too, unless objects cost more.
+    strictness = progress(config.strictness_steps, step)
+    sigma = config.sigma + (1 - strictness) * ((config.first_sigma or config.sigma) - config.sigma)
+    aided *= (config.sigma / sigma) ** 2
+    presence = stick_breaking.presence_kl(slots.tau, slots.logit).sum()
+    charge = strictness * config.object_cost * jax.nn.sigmoid(slots.logit).sum()
     return {
         "reconstruction": pixel_cost(config, with_gradient_of(aided, mixture)),
         "sticks": stick_breaking.stick_kl(slots.tau, config.alpha).sum(),
-        "presence": stick_breaking.presence_kl(slots.tau, slots.logit).sum(),
+        "presence": with_gradient_of(presence + charge, presence),
         "boxes": slots.box_kl.sum(),
         "codes": slots.code_kl.sum(),
         "background": background.kl,

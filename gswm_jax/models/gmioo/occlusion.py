@@ -5,13 +5,19 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from gswm_jax.geometry import paste
+from gswm_jax.models.gmioo.config import GMIOOConfig
 from gswm_jax.stills.attention import Picture
 
 
 def place(
-    patch: Float[Array, "side side"], box: Float[Array, "4"], size: tuple[int, int]
+    config: GMIOOConfig, patch: Float[Array, "side side"], box: Float[Array, "4"]
 ) -> Float[Array, "height width"]:
-    return paste(patch[:, None], box, size)[:, 0]
+    shape = paste(patch[:, None], box, config.frame_size)[:, 0]
+    if config.sharpness == 1:
+        return shape
+    # Pasting between pixels blurs every edge, which can cost more than missing a hidden object.
+    on, off = shape**config.sharpness, (1 - shape) ** config.sharpness
+    return on / (on + off)
 
 
 def over(

@@ -38,11 +38,11 @@ class Slot(NamedTuple):
     box_kl: Float[Array, "..."]
     code_kl: Float[Array, "..."]
 
-    def shape(self, size: tuple[int, int]) -> Float[Array, "height width"]:
-        return place(self.patch, self.box, size)
+    def shape(self, config: GMIOOConfig) -> Float[Array, "height width"]:
+        return place(config, self.patch, self.box)
 
-    def opacity(self, size: tuple[int, int]) -> Float[Array, "height width"]:
-        return place(jax.nn.sigmoid(self.logit) * self.patch, self.box, size)
+    def opacity(self, config: GMIOOConfig) -> Float[Array, "height width"]:
+        return jax.nn.sigmoid(self.logit) * self.shape(config)
 
 
 class WhereStart(nn.Module):

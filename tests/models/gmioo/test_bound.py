@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from gswm_jax.models.gmioo import occlusion, stick_breaking
+from gswm_jax.models.gmioo import GMIOOConfig, occlusion, stick_breaking
 
 TAU = np.array([(0.7, 1.3), (2.5, 0.4), (0.05, 3.0), (1.2, 0.9)], np.float32)
 LOGIT = np.array([3, 0.5, -4, -1], np.float32)
@@ -71,3 +71,10 @@ def test_layers_hide_those_behind_and_both_errors_are_those_of_their_pictures():
         [((image - picture) ** 2).sum(), (gamma[:, :, None] * (image - flats) ** 2).sum()],
         rtol=1e-5,
     )
+
+
+def test_sharpness_multiplies_the_log_odds_of_a_pasted_shape():
+    patch = np.random.default_rng(0).random((8, 8), np.float32)
+    box, place = np.float32([0.5, 0.4, 0.1, -0.2]), jax.jit(occlusion.place, static_argnums=0)
+    plain, sharp = (place(GMIOOConfig(sharpness=n), patch, box) for n in (1, 3))
+    np.testing.assert_allclose(sharp, special.expit(3 * special.logit(plain)), atol=1e-5)

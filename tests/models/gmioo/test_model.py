@@ -1,9 +1,11 @@
 import dataclasses
 
+import chex
 import jax
 import numpy as np
 
 from gswm_jax.models.gmioo import GMIOO, GMIOOConfig
+from gswm_jax.models.gmioo.model import negative_bound
 from tests.stills import untrained
 
 SMALL = GMIOOConfig(**untrained.TINY, shape_size=2, colour_size=2, iterations=1)
@@ -60,3 +62,30 @@ def test_the_program_does_not_grow_with_slots_or_iterations():
         return str(program).count("conv_general_dilated"), str(program).count("dot_general")
 
     assert operations(3, 2) == operations(10, 5)
+
+
+def test_strictness_changes_the_gradient_and_never_the_bound():
+    config = dataclasses.replace(
+        SMALL, iterations=0, first_sigma=0.6, object_cost=40.0, strictness_steps=(10, 20)
+    )
+    config = dataclasses.replace(config, narrow=True, background="known", fixed_size=True)
+    network, image = GMIOO(config), untrained.image(config)
+    infer = untrained.quickly(lambda v: network.bind(v).inference(image, None))
+    belief = jax.tree.map(lambda leaf: leaf[0], infer(untrained.random_weights(network)))
+    np.testing.assert_array_equal(belief.slots.box[:, :2], config.object_size)
+
+    @untrained.quickly
+    def terms_and_slopes(step):
+        def terms(logit):
+            changed = belief._replace(slots=belief.slots._replace(logit=logit))
+            found = negative_bound(config, image, changed, step)
+            return {name: found[name] for name in ("reconstruction", "presence")}
+
+        return terms(belief.slots.logit), jax.jacrev(terms)(belief.slots.logit)
+
+    (loose, early), (strict, late) = terms_and_slopes(10), terms_and_slopes(20)
+    chex.assert_trees_all_close(loose, strict, rtol=1e-5)
+    np.testing.assert_allclose(late["reconstruction"], 4 * early["reconstruction"], rtol=1e-4)
+    zeta = jax.nn.sigmoid(belief.slots.logit)
+    charged = late["presence"] - early["presence"]
+    np.testing.assert_allclose(charged, 40 * zeta * (1 - zeta), rtol=1e-4)
