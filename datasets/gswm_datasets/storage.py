@@ -8,7 +8,6 @@ hundred frames, and cut longer videos into several episodes.
 import abc
 import contextlib
 import dataclasses
-import fcntl
 import functools
 import importlib.util
 import json
@@ -19,6 +18,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import filelock
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -82,6 +82,13 @@ class EpisodeBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):  # ty
             super().download_and_prepare(download_config=offline, **options)
         # Another process may have done the building while this one waited.
         self.info.read_from_directory(self.data_dir)
+
+    def ensure_built(self) -> None:
+        """Afterwards the records and the metadata can be read."""
+        if not self.is_prepared():
+            self.download_and_prepare()
+        elif not self.info.metadata:  # another process has only just built it
+            self.info.read_from_directory(self.data_dir)
 
     def is_prepared(self) -> bool:
         # TFDS would log a warning about the folder of a dataset that is not built yet.
@@ -149,10 +156,7 @@ class StoredDataset:
     """What `builder` writes, built first if need be. Clips stay within `training_frames`."""
 
     def __init__(self, builder: EpisodeBuilder, training_frames: int | None = None):
-        if not builder.is_prepared():
-            builder.download_and_prepare()
-        elif "lengths" not in builder.info.metadata:  # another process has only just built it
-            builder.info.read_from_directory(builder.data_dir)
+        builder.ensure_built()
         self.builder = builder
         self.training_frames = training_frames
 
@@ -262,13 +266,12 @@ def _sole_builder(folder: str) -> Iterator[None]:
         return
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
-        lock = Path(folder, ".lock").open("w")  # noqa: SIM115 (only opening is guarded)
+        lock = filelock.FileLock(Path(folder, ".lock")).acquire()
     except OSError as error:
         raise InputError(
             f"cannot build the cache in {folder}: {error.strerror}; set data.cache"
         ) from error
     with lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
         for leftover in Path(folder).glob(f"{tfds.core.constants.INCOMPLETE_PREFIX}*"):
             shutil.rmtree(leftover)
         yield

@@ -44,8 +44,7 @@ class FrameCache:
         self, config: DataConfig, files: Iterable[Path], find: ClipFinder, label: str = "all"
     ):
         self.builder = DecodedFiles(config, f"{label}_{_fingerprint(config, files)}", find)
-        if not self.builder.is_prepared():
-            self.builder.download_and_prepare()
+        self.builder.ensure_built()
         clips = self.builder.info.metadata["clips"]
         self.names: list[str] = [name for name, _ in clips]
         self.lengths: list[int] = [length for _, length in clips]
