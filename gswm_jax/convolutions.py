@@ -1,20 +1,28 @@
 """Convolutions and the norms that follow them, with PyTorch's padding and initialisation."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.ad_checkpoint import checkpoint_name
 from jaxtyping import Array, Float
 
+from gswm_jax import winograd
 from gswm_jax.layers import Initializer, celu, uniform_by_fan_in
 
 Images = Float[Array, "batch _height _width _channel"]
 
+CONVOLVED = "convolved"
+"""Names the results of convolutions, for a policy of `jax.checkpoint` to keep."""
+
 _EPSILON = 1e-5
 _CHANNELS_PER_GROUP = 16
+_WORTH_HALVING = 2**17  # numbers in a batch
+_LAYOUT = ("NHWC", "HWIO", "NHWC")
 
 
 def _taps(inputs: int, size: int, stride: int) -> np.ndarray:
@@ -39,14 +47,41 @@ def convolve(
         matrix = jnp.einsum("ijpqab,abcd->ijcpqd", taps, kernel)
         flat = x.reshape(batch, -1)
         return (flat @ matrix.reshape(flat.shape[1], -1)).reshape(batch, *matrix.shape[3:])
-    return _convolve(x, kernel, stride)
+    return checkpoint_name(_convolve(x, kernel, stride), CONVOLVED)
 
 
 def _native(x: Array, kernel: Array, stride: tuple[int, int]) -> Array:
     padding = [(len(kernel) // 2, len(kernel) // 2)] * 2
-    return jax.lax.conv_general_dilated(
-        x, kernel, stride, padding, dimension_numbers=("NHWC", "HWIO", "NHWC")
+    return jax.lax.conv_general_dilated(x, kernel, stride, padding, dimension_numbers=_LAYOUT)
+
+
+def _suits_winograd(x: Array, kernel: Array, stride: tuple[int, int]) -> bool:
+    """Its transforms are paid for by many channels and many tiles, and need float32's precision."""
+    batch, height, width, _ = x.shape
+    return (
+        (len(kernel), stride, x.dtype) == (3, (1, 1), jnp.float32)
+        and height % winograd.TILE == width % winograd.TILE == 0
+        and min(kernel.shape[2:]) >= 32
+        and batch * height * width >= 32 * winograd.TILE**2
     )
+
+
+def _in_halves(function: Callable[[Array], Array], x: Array) -> Array:
+    """JAX 0.10 gives a convolution one CPU core, but runs independent ones side by side."""
+    if len(x) < 2 or x.size < _WORTH_HALVING:
+        return function(x)
+    return jnp.concatenate([function(half) for half in jnp.array_split(x, 2)])
+
+
+def _forward(x: Array, kernel: Array, stride: tuple[int, int]) -> Array:
+    native = functools.partial(_native, stride=stride)
+
+    def on_cpu(x: Array, kernel: Array) -> Array:
+        if _suits_winograd(x, kernel, stride):
+            return winograd.convolve(x, kernel)
+        return _in_halves(lambda half: native(half, kernel), x)
+
+    return jax.lax.platform_dependent(x, kernel, cpu=on_cpu, default=native)
 
 
 def _backward(stride: tuple[int, int], inputs: tuple[Array, Array], cotangent: Array) -> Any:
@@ -59,25 +94,47 @@ def _backward(stride: tuple[int, int], inputs: tuple[Array, Array], cotangent: A
         return jax.vjp(functools.partial(_native, stride=stride), x, kernel)[1](cotangent)
 
     def in_forward_layout(x: Array, kernel: Array, cotangent: Array) -> Any:
-        size, (_, height, width, _) = len(kernel), x.shape
-        gaps = [(0, (side - 1) % s, s - 1) for side, s in zip((height, width), stride, strict=True)]
-        spread = jax.lax.pad(cotangent, jnp.zeros((), x.dtype), [(0, 0, 0), *gaps, (0, 0, 0)])
-        by_input = _native(spread, kernel[::-1, ::-1].swapaxes(2, 3), (1, 1))
+        by_input = _in_halves(functools.partial(_input_gradient, kernel, stride=stride), cotangent)
+        by_input = by_input[:, : x.shape[1], : x.shape[2]]
+        return by_input, _kernel_gradient(x, cotangent, len(kernel), stride)
 
-        padded = jnp.pad(x, [(0, 0), *[(size // 2, size // 2)] * 2, (0, 0)])
-        rows = [padded[:, tap : tap + height : stride[0]] for tap in range(size)]
-        taps = [row[:, :, tap : tap + width : stride[1]] for row in rows for tap in range(size)]
-        patches = jnp.concatenate(taps, axis=-1).reshape(-1, size * size * x.shape[-1])
-        by_kernel = cotangent.reshape(len(patches), -1).T @ patches
-        return by_input, by_kernel.T.reshape(kernel.shape)
+    on_cpu = winograd.gradients if _suits_winograd(*inputs, stride) else in_forward_layout
+    return jax.lax.platform_dependent(*inputs, cotangent, cpu=on_cpu, default=as_jax_does)
 
-    return jax.lax.platform_dependent(
-        *inputs, cotangent, cpu=in_forward_layout, default=as_jax_does
+
+def _input_gradient(kernel: Array, cotangent: Array, stride: tuple[int, int]) -> Array:
+    """Each pixel of a stride's block has a smaller kernel of its own, so no zeros are spread."""
+    size, padding, selectors = len(kernel), [], []
+    for step in stride:
+        offsets = np.arange(-(size // 2 // step), (size // 2 + step - 1) // step + 1)
+        taps = np.arange(step) + size // 2 - step * offsets[:, None]
+        selectors.append((taps[..., None] == np.arange(size)).astype(kernel.dtype))
+        padding.append((-int(offsets[0]), int(offsets[-1])))
+    kernels = jnp.einsum("ipjqab,abcd->ijdpqc", np.einsum("ipa,jqb->ipjqab", *selectors), kernel)
+    blocks = jax.lax.conv_general_dilated(
+        cotangent, jax.lax.collapse(kernels, 3), (1, 1), padding, dimension_numbers=_LAYOUT
     )
+    batch, rows, columns, _ = blocks.shape
+    blocks = blocks.reshape(batch, rows, columns, stride[0], -1).swapaxes(2, 3)
+    return blocks.reshape(batch, rows * stride[0], columns * stride[1], -1)
 
 
-_convolve = jax.custom_vjp(_native, nondiff_argnums=(2,))
-_convolve.defvjp(lambda x, kernel, stride: (_native(x, kernel, stride), (x, kernel)), _backward)
+def _kernel_gradient(x: Array, cotangent: Array, size: int, stride: tuple[int, int]) -> Array:
+    batch, height, width, channels = x.shape
+    padded = jnp.pad(x, [(0, 0), *[(size // 2, size // 2)] * 2, (0, 0)])
+    if channels <= 32 and batch * height * width >= 8192:
+        # So many short runs are slow to gather. This convolves with the batch as the channels.
+        operands = padded.swapaxes(0, 3), jnp.moveaxis(cotangent, 0, 2)
+        sums = jax.lax.conv_general_dilated(*operands, (1, 1), "VALID", None, stride, _LAYOUT)
+        return jnp.moveaxis(sums[:, :size, :size], 0, 2)
+    rows = [padded[:, tap : tap + height : stride[0]] for tap in range(size)]
+    taps = [row[:, :, tap : tap + width : stride[1]] for row in rows for tap in range(size)]
+    patches = jax.lax.collapse(jnp.concatenate(taps, axis=-1), 0, 3)
+    return (patches.T @ jax.lax.collapse(cotangent, 0, 3)).reshape(size, size, channels, -1)
+
+
+_convolve = jax.custom_vjp(_forward, nondiff_argnums=(2,))
+_convolve.defvjp(lambda x, kernel, stride: (_forward(x, kernel, stride), (x, kernel)), _backward)
 
 
 class Conv(nn.Module):

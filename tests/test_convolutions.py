@@ -8,12 +8,19 @@ from gswm_jax.convolutions import convolve
 
 @pytest.mark.parametrize(
     ("shape", "size", "stride"),
-    [((6, 6), 3, (1, 1)), ((7, 10), 3, (2, 2)), ((9, 8), 7, (2, 3)), ((2, 2), 3, (2, 2))],
+    [
+        ((6, 6, 3), 3, (1, 1)),
+        ((7, 10, 3), 3, (2, 2)),
+        ((9, 8, 3), 7, (2, 3)),
+        ((2, 2, 3), 3, (2, 2)),
+        ((64, 65, 3), 7, (2, 2)),  # many pixels of few channels
+        ((16, 20, 32), 3, (1, 1)),  # Winograd's
+    ],
 )
 def test_values_and_gradients_are_those_of_xlas_convolution(shape, size, stride):
     random = np.random.default_rng(0)
-    x = jnp.asarray(random.normal(size=(3, 2, *shape, 3)), jnp.float32)
-    kernel = jnp.asarray(random.normal(size=(size, size, 3, 5)), jnp.float32)
+    x = jnp.asarray(random.normal(size=(3, 2, *shape)), jnp.float32)
+    kernel = jnp.asarray(random.normal(size=(size, size, shape[-1], 33)) / 10, jnp.float32)
 
     def plain(x, kernel, stride):
         padding, layout = [(size // 2, size // 2)] * 2, ("NHWC", "HWIO", "NHWC")
