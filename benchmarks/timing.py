@@ -13,7 +13,7 @@ from experiments.training.schedule import Phase, Schedule
 from experiments.training.step import Stepper, fresh_state, replicate
 from experiments.training.task import Task
 
-_REPEATS = flags.DEFINE_integer("repeats", 8, "Timed calls, after one that compiles.", 2)
+_REPEATS = flags.DEFINE_integer("repeats", 8, "Timed calls, after two that compile and warm up.", 2)
 
 Work = Callable[[], object]
 Case = tuple[str, Work]
@@ -53,7 +53,7 @@ def report(title: str, cases: Iterable[Case]) -> None:
     print(f"{title}; jax {jax.__version__}, {jax.devices()}, {rate:,.0f} GFLOP/s on a product\n")
     print("| Work | Mean, s | Range | First call | Peak host memory, GB |\n|---|---|---|---|---|")
     for name, work in cases:
-        first, *rest = (seconds(work) for _ in range(1 + _REPEATS.value))
+        first, _, *rest = (seconds(work) for _ in range(2 + _REPEATS.value))
         times = f"{statistics.mean(rest):.3f} | {min(rest):.3f} to {max(rest):.3f} | {first:.1f}"
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
         print(f"| {name} | {times} | {peak:.1f} |", flush=True)

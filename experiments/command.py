@@ -1,7 +1,6 @@
 """What every command does to its process. Importing the packages does none of it."""
 
-import ctypes
-import platform
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -10,21 +9,18 @@ from typing import Any
 import jax
 from absl import app, logging
 
+from experiments.memory import keep_freed_memory
 from gswm_jax.errors import InputError
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 _COMPILATION_CACHE_BYTES = 2 << 30
 
 
-def keep_freed_memory() -> None:
-    """Stops glibc from returning XLA's scratch memory to the kernel after each call.
-
-    Faulting it in again can take as long as the step itself.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        for option, value in ((_M_TRIM_THRESHOLD, -1), (_M_MMAP_MAX, 0), (_M_ARENA_MAX, 1)):
-            mallopt(option, value)
+def tune_cpu_compiler() -> None:
+    """Must come before any use of JAX. The user's own XLA_FLAGS come later, and so win."""
+    flags = ["--xla_cpu_prefer_vector_width=512"]
+    if jax.__version__.startswith("0.10."):  # XLA refuses a flag that it has dropped
+        flags.append("--xla_cpu_use_fusion_emitters=false")  # compiles in a third of the time
+    os.environ["XLA_FLAGS"] = " ".join([*flags, os.environ.get("XLA_FLAGS", "")]).strip()
 
 
 def cache_compilations() -> None:
@@ -44,6 +40,7 @@ def run(
         main(arguments)
 
     keep_freed_memory()
+    tune_cpu_compiler()
     cache_compilations()
     try:
         app.run(quietly, flags_parser=flags_parser or app.parse_flags_with_usage)

@@ -4,14 +4,11 @@ python -m experiments.main --config=NAME[:variant]|FILE.py [--workdir=DIR]
     [--mode=train|evaluate] [--model=SOURCE] [--config.a.b=value ...]
 """
 
-import argparse
-
-from absl import app, flags
+from absl import flags
 from ml_collections import ConfigDict
 
 import experiments
-from experiments import cluster, command
-from experiments.overrides import apply_overrides
+from experiments import cluster, command, overrides
 from gswm_jax.errors import InputError
 
 flags.DEFINE_string("config", None, "A config's name, or a Python file with get_config().")
@@ -28,20 +25,6 @@ _HOST_TIMEOUT = flags.DEFINE_integer(
 )
 
 
-def parse(argv: list[str]) -> ConfigDict | None:
-    # The config decides which --config.a.b flags exist, so it is read first.
-    early = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    early.add_argument("--config")
-    named, rest = early.parse_known_args(argv[1:])
-    config, rest = None, [argv[0], *rest]
-    if named.config:
-        config = experiments.get_config(named.config)
-        rest = apply_overrides(config, rest)
-    if stray := app.parse_flags_with_usage(rest)[1:]:
-        raise InputError(f"Unexpected argument {stray[0]!r}.")
-    return config
-
-
 def main(config: ConfigDict | None) -> None:
     if config is None:
         raise InputError("Name a config, for example --config=quickstart.")
@@ -56,4 +39,4 @@ def main(config: ConfigDict | None) -> None:
 
 
 if __name__ == "__main__":
-    command.run(main, flags_parser=parse)
+    command.run(main, flags_parser=overrides.parse)

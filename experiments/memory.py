@@ -1,6 +1,8 @@
-"""Turns running out of memory into a line that names the settings to change."""
+"""The host's allocator, and a line that names the settings to change when memory runs out."""
 
 import contextlib
+import ctypes
+import platform
 from collections.abc import Iterator
 
 import jax
@@ -12,7 +14,24 @@ TRAINING = (
 )
 EVALUATION = "in evaluation. Lower evaluation.batch_size."
 
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 _SIGNS = ("RESOURCE_EXHAUSTED", "Out of memory")
+
+
+def keep_freed_memory() -> None:
+    """Stops glibc from returning XLA's scratch memory to the kernel after each call.
+
+    Faulting it in again can take as long as the step itself.
+    """
+    if _GLIBC:
+        for option, value in ((_M_TRIM_THRESHOLD, -1), (_M_MMAP_MAX, 0), (_M_ARENA_MAX, 1)):
+            _GLIBC.mallopt(option, value)
+
+
+def release_freed_memory() -> None:
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
 
 
 class OutOfMemoryError(MemoryError):

@@ -69,9 +69,10 @@ def evaluate(
             return
         if model and not _same_weights(loaded, task.load(str(folder))):
             raise InputError(f"{folder} holds another model's results. Choose another workdir.")
-        stored = files.stored_config(folder) if (folder / files.CONFIG).exists() else None
-        here = _data_of(files.as_json(config))
-        if stored and (found := files.differences(_data_of(stored), here, ())):
+        if not (folder / files.CONFIG).exists():
+            return
+        stored = files.with_later_fields(files.stored_config(folder) or {}, config)
+        if found := files.differences(_data_of(stored), _data_of(files.as_json(config)), ()):
             raise InputError(
                 f"{folder} holds scores on other data: {found[0]}. Give it as --model, "
                 "with another workdir."

@@ -9,6 +9,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Shaped
 
+from gswm_jax.short_axes import repeat_along
+
 _TINY_SIZE = 1e-9
 
 
@@ -55,31 +57,57 @@ def crop(
     return (strip @ columns.T).reshape(size[0], channels, size[1])
 
 
-@jax.custom_vjp
-def _expand(left: Float[Array, "m k"], right: Float[Array, "k n"]) -> Float[Array, "m n"]:
-    """A product far larger than its factors, whose gradient transposes only the factors."""
-    return left @ right
+def _pasting_weights(
+    box: Float[Array, "4"], glimpse_size: tuple[int, int], size: tuple[int, int]
+) -> tuple[Float[Array, "height rows"], Float[Array, "width columns"]]:
+    extent = box[:2] + _TINY_SIZE
+    extent = jnp.where(extent == 0, _TINY_SIZE, extent)
+    rows = _bilinear_weights((pixel_centres(size[0]) - box[3]) / extent[1], glimpse_size[0])
+    columns = _bilinear_weights((pixel_centres(size[1]) - box[2]) / extent[0], glimpse_size[1])
+    return rows, columns
 
 
-def _expand_backward(factors: tuple[Array, Array], cotangent: Array) -> tuple[Array, Array]:
-    left, right = factors
-    return cotangent @ right.T, left.T @ cotangent
-
-
-_expand.defvjp(lambda left, right: (left @ right, (left, right)), _expand_backward)
+def _widen(
+    glimpse: Float[Array, "rows channel columns"], weights: Float[Array, "width columns"]
+) -> Float[Array, "rows channel width"]:
+    return (jax.lax.collapse(glimpse, 0, 2) @ weights.T).reshape(*glimpse.shape[:2], -1)
 
 
 def paste(
     glimpse: Float[Array, "rows channel columns"], box: Float[Array, "4"], size: tuple[int, int]
 ) -> Float[Array, "height channel width"]:
     """Stretches the glimpse over the box on an empty canvas of `size`."""
-    glimpse_rows, channels, glimpse_columns = glimpse.shape
-    extent = box[:2] + _TINY_SIZE
-    extent = jnp.where(extent == 0, _TINY_SIZE, extent)
-    rows = _bilinear_weights((pixel_centres(size[0]) - box[3]) / extent[1], glimpse_rows)
-    columns = _bilinear_weights((pixel_centres(size[1]) - box[2]) / extent[0], glimpse_columns)
-    strip = (glimpse.reshape(-1, glimpse_columns) @ columns.T).reshape(glimpse_rows, -1)
-    return _expand(rows, strip).reshape(size[0], channels, size[1])
+    rows, columns = _pasting_weights(box, (len(glimpse), glimpse.shape[2]), size)
+    return (rows @ jax.lax.collapse(_widen(glimpse, columns), 1)).reshape(size[0], -1, size[1])
+
+
+def paste_weighted(
+    weights: Float[Array, "object rows 1 columns"],
+    values: Float[Array, "object rows channel columns"],
+    boxes: Float[Array, "object 4"],
+    size: tuple[int, int],
+) -> tuple[Float[Array, "height channel width"], Float[Array, "height 1 width"]]:
+    """The sums over objects of pasted weight times pasted value, and of pasted weight.
+
+    A canvas row mixes two neighbouring glimpse rows, so a product of two canvases mixes those
+    rows' products. The sums are then matrix products, and no object needs a canvas of its own.
+    """
+    _, side, channels, glimpse_width = values.shape
+    rows, columns = jax.vmap(
+        lambda box: _pasting_weights(box, (side, glimpse_width), size), out_axes=(1, 0)
+    )(boxes)
+    weights, values = jax.vmap(_widen)(weights, columns), jax.vmap(_widen)(values, columns)
+
+    def add_up(mixture: Array, strips: Array) -> Array:
+        flat = mixture.reshape(size[0], -1)
+        return (flat @ strips.reshape(flat.shape[1], -1)).reshape(size[0], -1, size[1])
+
+    spread = repeat_along(weights, 2, channels)
+    products = add_up(rows**2, spread * values)
+    if side > 1:
+        crossed = spread[:, 1:] * values[:, :-1] + spread[:, :-1] * values[:, 1:]
+        products += add_up(rows[..., 1:] * rows[..., :-1], crossed)
+    return products, add_up(rows, weights)
 
 
 def overlap(boxes: Float[Array, "n 4"], others: Float[Array, "m 4"]) -> Float[Array, "n m"]:

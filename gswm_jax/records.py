@@ -22,6 +22,15 @@ def from_dict(cls: type[Record], values: Mapping[str, Any], prefix: str = "") ->
     return cls(**{name: _read(hints[name], value, prefix + name) for name, value in values.items()})
 
 
+def defaults_of(cls: type) -> dict[str, Any]:
+    """The fields of a dataclass that have a default, as `dataclasses.asdict` gives them."""
+    return {
+        field.name: dataclasses.asdict(value) if dataclasses.is_dataclass(value) else value  # type: ignore[arg-type]
+        for field in dataclasses.fields(cls)
+        if (value := field.default) is not dataclasses.MISSING
+    }
+
+
 def _read(kind: Any, value: Any, name: str) -> Any:
     if dataclasses.is_dataclass(kind) and isinstance(value, Mapping):
         return from_dict(typing.cast(type, kind), value, f"{name}.")

@@ -15,6 +15,7 @@ sides, places = st.floats(0.05, 1.5), st.floats(-1.5, 1.5)
 boxes = st.tuples(sides, sides, places, places).map(lambda box: jnp.array(box, jnp.float32))
 crop = jax.jit(geometry.crop, static_argnums=2)
 paste = jax.jit(geometry.paste, static_argnums=2)
+paste_weighted = jax.jit(geometry.paste_weighted, static_argnums=3)
 
 
 def planar_noise(size):
@@ -99,3 +100,18 @@ def test_the_gradient_of_paste_matches_finite_differences():
     np.testing.assert_allclose(by_box, slopes, rtol=0.03, atol=0.05)
     # It is linear in the glimpse.
     assert np.vdot(by_glimpse, glimpse) == pytest.approx(float(energy(glimpse, box)), rel=1e-5)
+
+
+@settings(max_examples=30)
+@given(st.lists(boxes, min_size=3, max_size=3))
+def test_a_weighted_paste_is_the_sum_over_separate_canvases(some_boxes):
+    random = np.random.default_rng(0)
+    weights, values = (random.random((3, GLIMPSE[0], c, GLIMPSE[1]), np.float32) for c in (1, 3))
+    products, total = np.zeros((2, FRAME[0], 3, FRAME[1]))
+    for weight, value, (width, height, x, y) in zip(weights, values, some_boxes, strict=True):
+        ys, xs = (centres(FRAME[0]) - y) / height, (centres(FRAME[1]) - x) / width
+        canvas = interpolate(weight.repeat(3, axis=1), ys, xs)
+        products, total = products + canvas * interpolate(value, ys, xs), total + canvas
+    ours = paste_weighted(weights, values, jnp.stack(some_boxes), FRAME)
+    np.testing.assert_allclose(ours[0], products, atol=1e-4)
+    np.testing.assert_allclose(ours[1], total[:, :1], atol=1e-4)

@@ -10,17 +10,12 @@ from experiments.tasks.video import VideoTask
 from experiments.training.schedule import Phase, Schedule
 from gswm_datasets import DataConfig
 from gswm_jax.models.gswm import GSWMConfig
-
-
-def _defaults(cls: type) -> dict[str, Any]:
-    return {
-        f.name: f.default for f in dataclasses.fields(cls) if f.default is not dataclasses.MISSING
-    }
+from gswm_jax.records import defaults_of
 
 
 def phase(until: int, learning_rate: float, **fields: Any) -> dict[str, Any]:
     """One entry of `train.phases`; see `Phase` for the fields."""
-    return _defaults(Phase) | {"until": until, "learning_rate": learning_rate} | fields
+    return defaults_of(Phase) | {"until": until, "learning_rate": learning_rate} | fields
 
 
 def base_config(task: type, model: Any, data: Any, evaluation: Any, **train: Any) -> ConfigDict:
@@ -30,9 +25,10 @@ def base_config(task: type, model: Any, data: Any, evaluation: Any, **train: Any
     config.name = ""
     config.seed = 0
     config.task = task
+    config.section_types = {name: type(value) for name, value in sections.items()}
     config.data_files = ""  # filled in from data.path, since other files would split differently
     config.complete = None  # a function that fills in fields from others, after overrides
-    config.train = ConfigDict(_defaults(Schedule) | train)
+    config.train = ConfigDict(defaults_of(Schedule) | train)
     config.train.steps = config_dict.placeholder(int)  # by default, to the last phase's end
     return config
 

@@ -12,7 +12,7 @@ import statistics
 from ml_collections import ConfigDict, config_dict
 
 from experiments.configs.base import phase, video_config
-from experiments.configs.quickstart import MISFIT_LIMIT, PRIOR, SINGLE_FRAME
+from experiments.configs.small_videos import MISFIT_LIMIT, PRIOR, SINGLE_FRAME
 from experiments.evaluators import EvaluationConfig
 from gswm_datasets import DataConfig
 from gswm_jax import media

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -19,7 +20,6 @@ from experiments.training.schedule import Phase
 from experiments.training.task import DEVICES, Losses, Objective, Randomness, Scores, Variables
 from gswm_datasets import DataConfig, Split, open_dataset
 from gswm_datasets.windows import windows
-from gswm_jax import geometry
 from gswm_jax.errors import InputError, choose
 from gswm_jax.models import gswm
 from gswm_jax.models.gswm import guidance, losses
@@ -66,7 +66,7 @@ class VideoTask:
                 raise InputError(f"{field} trains a background, but model.background is off.")
             if phase.objective == "forecast" and (phase.clips < 1 or phase.length < 4):
                 raise InputError(f"{field} needs some `clips`, and a `length` of 4 or more.")
-        self._clips = self._dataset.clips(max(phase.length for phase in phases))
+        self._clips = self._dataset.clips(max(phase.length + phase.lead for phase in phases))
         for split in ("validation", "test"):
             self._episodes(split)
 
@@ -96,10 +96,7 @@ class VideoTask:
         bound = losses.evidence_bound(network, variables, video, noise, discover, step)
         terms = _over_time(bound.terms)
         if guided:
-            backgrounds = geometry.from_planar(bound.picture.background)
-            terms |= _over_time(
-                guidance.discovery_guide(network, variables, video, backgrounds, step)
-            )
+            terms |= _over_time(guidance.discovery_guide(network, variables, video, bound, step))
         for loss in self._config.losses:
             if loss.__name__ in terms:
                 raise InputError(f"Two loss terms are called {loss.__name__!r}; rename yours.")
@@ -139,18 +136,24 @@ class VideoTask:
         if phase.objective != "forecast":
             return self._clips.batches(seed=self._config.seed, length=phase.length, **choice)
         tracks = self._own_tracks(phase, variables)
-        lengths = np.ones(len(tracks.objects.presence), int)
-        chosen = windows(lengths, seed=self._config.seed, length=1, **choice)
-        return (jax.tree.map(lambda array, i=clips: array[i], tracks) for clips, _ in chosen)
+        count, length = tracks.objects.presence.shape[:2]
+
+        def cut(clips: np.ndarray, starts: np.ndarray) -> gswm.Scene:
+            window = clips[:, None], starts[:, None] + np.arange(phase.length)
+            return jax.tree.map(operator.itemgetter(window), tracks)
+
+        lengths = np.full(count, length)
+        chosen = windows(lengths, seed=self._config.seed, length=phase.length, **choice)
+        return itertools.starmap(cut, chosen)
 
     def _own_tracks(self, phase: Phase, variables: Variables) -> gswm.Scene:
         """Tracks training clips once. The prior has no part in that, so they never go stale."""
-        network = self._network_for(phase)
+        network, length = self._network_for(phase), phase.length + phase.lead
 
         @jax.jit
         def track(variables: Variables, batch: Any) -> gswm.Scene:
             state = gswm.initial_state(network, variables, _TRACKING_BATCH)
-            first_only = jnp.arange(phase.length) == 0
+            first_only = jnp.arange(length) == 0
             _, scene = gswm.observe(network, variables, state, self._video(batch), None, first_only)
             return scene.replace(objects=scene.objects.by_slot())
 
@@ -158,7 +161,7 @@ class VideoTask:
             seed=self._config.seed,
             first_step=phase.start,
             batch_size=_TRACKING_BATCH,
-            length=phase.length,
+            length=length,
             shard=(0, 1),
         )
         variables = jax.device_put(variables)

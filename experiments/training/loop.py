@@ -4,11 +4,14 @@ Every host runs all of it and reaches the same decisions; the leader alone write
 """
 
 import contextlib
+import dataclasses
 import functools
 import itertools
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 import jax
 from etils import epath
@@ -23,13 +26,15 @@ from experiments.training.progress import Best
 from experiments.training.schedule import Phase, Schedule
 from experiments.training.step import Stepper, TrainState, fresh_state, replicate
 from experiments.training.stopping import stop_requests
-from experiments.training.task import Task, Variables
+from experiments.training.task import Objective, Task, Variables
 
 
 class Loop:
     def __init__(self, task: Task, schedule: Schedule, seed: int, workdir: epath.Path) -> None:
         self._task, self._schedule, self._seed, self._workdir = task, schedule, seed, workdir
         self._archive = Archive(task, schedule, workdir)
+        self._compiler = ThreadPoolExecutor(1, "compiler")
+        self._ahead: dict[Phase, tuple[Stepper, Future[None]]] = {}
 
     def run(self, variables: Callable[[bool], Variables]) -> Best:
         """Trains from the latest checkpoint or, without one, from the start.
@@ -50,27 +55,46 @@ class Loop:
                 mininterval=0.5 if sys.stderr.isatty() else 10,
                 disable=not hosts.is_leader(),
             )
-            with self._bar, stop_requests() as self._stop_requested:
-                for phase, stop in schedule.remaining(step):
+            with self._bar, stop_requests() as self._stop_requested, self._compiler:
+                remaining = list(schedule.remaining(step))
+                for (phase, stop), after in itertools.zip_longest(remaining, remaining[1:]):
                     step = int(state.step)
                     if not phase.continues(schedule.phase_before(step)):
                         state = fresh_state(schedule, phase, state.variables, step)
-                    state = self._run_phase(phase, replicate(state), stop)
+                    state = self._run_phase(phase, replicate(state), stop, after and after[0])
                 if self._progress.best.step < 0:
                     # The run was stopped before any validation, and now ends where it stood.
                     self._validate(schedule.phase_before(step), state)
                     self._save(state)
         return self._progress.best
 
-    def _run_phase(self, phase: Phase, state: TrainState, stop: int) -> TrainState:
+    def _stepper_for(self, phase: Phase, objective: Objective) -> Stepper:
+        return Stepper(self._schedule, phase, objective, self._seed)
+
+    def _batches(self, phase: Phase, variables: Variables, step: int) -> Iterator[Any]:
+        shard = jax.process_index(), jax.process_count()
+        size = self._schedule.batch_size * phase.batch_scale
+        return self._task.batches(phase, jax.device_get(variables), step, size, shard)
+
+    def _compile_ahead(self, phase: Phase, variables: Variables) -> None:
+        """In another thread, so that the devices do not wait for the compiler when it begins."""
+        stepper = self._stepper_for(phase, self._task.objective(phase))
+        state = replicate(fresh_state(self._schedule, phase, variables, phase.start))
+        few_clips = dataclasses.replace(phase, clips=min(phase.clips, 1))
+        batch = next(self._batches(few_clips, variables, phase.start))
+        self._ahead[phase] = stepper, self._compiler.submit(stepper.compile, state, batch)
+
+    def _run_phase(
+        self, phase: Phase, state: TrainState, stop: int, following: Phase | None
+    ) -> TrainState:
         schedule, step = self._schedule, int(state.step)
         self._bar.set_description(phase.name)
         objective = self._task.objective(phase)
-        stepper_for = functools.partial(Stepper, schedule, phase, seed=self._seed)
-        stepper = stepper_for(objective)
-        shard = jax.process_index(), jax.process_count()
-        size = schedule.batch_size * phase.batch_scale
-        batches = self._task.batches(phase, jax.device_get(state.variables), step, size, shard)
+        stepper_for = functools.partial(self._stepper_for, phase)
+        stepper, compiling = self._ahead.pop(phase, (stepper_for(objective), None))
+        batches = self._batches(phase, state.variables, step)
+        if compiling is not None:
+            compiling.result()
 
         def read_from(first: int) -> list:
             return list(itertools.islice(batches, schedule.next_pause(first, stop) - first))
@@ -97,6 +121,8 @@ class Loop:
                         "in a new workdir."
                     )
                 self._pause(phase, state, step, is_last=step == stop)
+                if following and not self._ahead and step < stop:
+                    self._compile_ahead(following, state.variables)
         return state
 
     def _pause(self, phase: Phase, state: TrainState, step: int, is_last: bool) -> None:

@@ -29,6 +29,7 @@ class Phase:
     length: int = 1  # frames in a clip
     slots: int = 0  # in place of the model's, in this phase's training steps
     clips: int = 0  # how many to track beforehand, for an objective on the model's own tracks
+    lead: int = 0  # the most frames that such a clip has been tracked for when it begins
 
     def rate(self, step: Int[Array, ""]) -> Float[Array, ""]:
         done = step - self.start
@@ -88,7 +89,7 @@ class Schedule:
             for name in ("learning_rate", "batch_scale", "length"):
                 value = getattr(phase, name)
                 require(0 < value < math.inf, f"phases.{phase.name}.{name}", value, "positive")
-            for name in ("decay", "warmup"):
+            for name in ("decay", "warmup", "lead"):
                 value = getattr(phase, name)
                 require(0 <= value < math.inf, f"phases.{phase.name}.{name}", value, "0 or more")
 

@@ -12,7 +12,9 @@ from etils import epath
 from flax import traverse_util
 from ml_collections import ConfigDict
 
+from experiments.training.schedule import Phase, Schedule
 from gswm_jax.errors import InputError
+from gswm_jax.records import defaults_of
 from gswm_jax.trained.loading import WORKDIR_MODEL
 from gswm_jax.trained.writing import drafting
 
@@ -49,7 +51,21 @@ def as_json(config: ConfigDict) -> dict[str, Any]:
             raise InputError(f"A config cannot record {code!r}; use a named function or class.")
         return code.__name__
 
-    return json.loads(json.dumps(config.to_dict(), default=name))
+    fields = {key: value for key, value in config.to_dict().items() if key != "section_types"}
+    return json.loads(json.dumps(fields, default=name))
+
+
+def with_later_fields(stored: dict[str, Any], config: ConfigDict) -> dict[str, Any]:
+    """Adds the fields that are newer than a stored config. Their defaults are what it ran with."""
+
+    def filled(cls: type, fields: dict[str, Any]) -> dict[str, Any]:
+        return json.loads(json.dumps(defaults_of(cls))) | fields
+
+    sections = {**config.get("section_types", {}), "train": Schedule}
+    stored = stored | {name: filled(cls, stored.get(name, {})) for name, cls in sections.items()}
+    phases = stored["train"].get("phases", {})
+    stored["train"]["phases"] = {name: filled(Phase, phase) for name, phase in phases.items()}
+    return stored
 
 
 def folder_name(config: ConfigDict) -> str:
@@ -118,11 +134,11 @@ def require_same_experiment(workdir: epath.Path, config: ConfigDict) -> None:
     """Refuses a folder that holds what another experiment has trained."""
     stored, resumable = stored_config(workdir), _has_checkpoint(workdir)
     if stored is not None and (resumable or (workdir / MODEL).exists()):
-        if found := differences(stored, as_json(config), _FREE_SETTINGS):
+        if found := differences(with_later_fields(stored, config), as_json(config), _FREE_SETTINGS):
             more = f"; and {len(found) - 3} more" if found[3:] else ""
             raise InputError(
                 f"{workdir} holds another experiment: {'; '.join(found[:3])}{more}. "
-                "Choose another workdir."
+                f"Choose another workdir, or go on with that one by --config={workdir / CONFIG}."
             )
         if not resumable:
             raise InputError(

@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import jax
 import jax.numpy as jnp
@@ -71,6 +72,12 @@ def draw_in_chunks(
     opening = draw_from(0)
     require_room(count * opening[0].nbytes, f"The {part}", "read some at a time with `during`")
     pictures = np.empty((count, *opening.shape[1:]), opening.dtype)
-    for first in range(0, count, chunk):
-        pictures[first : first + chunk] = draw_from(first) if first else opening
+    pictures[:chunk] = opening
+
+    def fill(first: int) -> None:
+        pictures[first : first + chunk] = draw_from(first)
+
+    # While one chunk is copied, or keeps only one core busy, another is drawn.
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(fill, range(chunk, count, chunk)))
     return pictures.reshape(*leading, *opening.shape[1:])

@@ -1,10 +1,12 @@
 """A state that takes one frame at a time, as pure functions of a network and its variables.
 
-Each function is written for one stream; `compiled` maps it over a batch of them. So every
-environment has its own frame count, noise and discovery, and can be reset alone.
+Most are written for one stream, and `compiled` maps them over a batch. Every environment
+has its own frame count, noise and discovery, and can be reset alone.
 """
 
 import functools
+import math
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,12 +14,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, Real, UInt32
 
-from gswm_jax.models.gswm import GSWM, State, draw_noise, sequences
+from gswm_jax.models.gswm import GSWM, Noise, State, draw_noise, sequences, zero_noise
 from gswm_jax.models.gswm.objects import Tree
-from gswm_jax.models.gswm.sequences import Variables
+from gswm_jax.models.gswm.sequences import Reading, Variables
 from gswm_jax.trained.snapshots import Snapshot, take_snapshot
 
-Frame = Real[Array, "height width 3"]  # uint8, or floats from 0 to 1
 KeyData = UInt32[Array, " key"]
 
 
@@ -77,10 +78,10 @@ def _frames_taken(stream: Stream) -> Int[Array, ""]:
     return -(-stream.frames_fed // stream.settings.stride)
 
 
-def _noise(network: GSWM, key: KeyData | None, index: Int[Array, ""]) -> Any:
-    if key is None:
-        return None
-    return draw_noise(network.config, jax.random.wrap_key_data(key)[None], 1, index)
+def _noise(network: GSWM, keys: Array | None, batch: int, length: int, first: Array) -> Noise:
+    if keys is None:
+        return zero_noise(network.config, batch, length)
+    return draw_noise(network.config, jax.random.wrap_key_data(keys), length, first)
 
 
 def _snapshot(stream: Stream, steps_ahead: int | Int[Array, ""] = 0) -> Snapshot:
@@ -113,28 +114,43 @@ def current(network: GSWM, variables: Variables, stream: Stream) -> Snapshot:
     return _snapshot(stream)
 
 
-@compiled
+@functools.partial(jax.jit, static_argnums=0)
 def feed(
-    network: GSWM, variables: Variables, stream: Stream, frame: Frame, skipped: Int[Array, ""]
-) -> tuple[Stream, Snapshot]:
-    """Takes a frame in if the stride falls on it, after `skipped` others that were not fed."""
-    settings = stream.settings
-    stream = stream._replace(frames_fed=stream.frames_fed + skipped)
-    index = _frames_taken(stream)
-    pixels = frame.astype(jnp.float32) / (255 if frame.dtype == jnp.uint8 else 1)
-    state, scene = sequences.observe(
-        network,
-        variables,
-        _add_axis(stream.state),
-        pixels[None, None],
-        _noise(network, settings.key, index),
-        (settings.always_discover | (index == 0))[None],
+    network: GSWM,
+    variables: Variables,
+    stream: Stream,
+    frames: Real[Array, "*batch time height width 3"],
+    skipped: Int[Array, " time"],
+) -> tuple[Stream, list[Snapshot]]:
+    """Takes in each frame that the stride falls on, after so many others that were not fed.
+
+    The frames are uint8, or floats from 0 to 1. A negative number marks one as padding. Once a
+    frame is passed over, all the rest of this call's must be.
+    """
+    # Mapping over streams would turn a skipped discovery into one that runs and is thrown away.
+    shape, length = stream.batch_shape, len(skipped)
+    stream, frames = jax.tree.map(
+        lambda array: array.reshape(math.prod(shape), *array.shape[len(shape) :]), (stream, frames)
     )
-    scene = _drop_axis(_drop_axis(scene))
-    taken = stream._replace(state=_drop_axis(state), context=scene.context)
-    stream = _either(stream.frames_fed % settings.stride == 0, taken, stream)
-    stream = stream._replace(frames_fed=stream.frames_fed + 1)
-    return stream, _snapshot(stream)
+    settings, stride = stream.settings, stream.settings.stride
+    index = -(-(stream.frames_fed + skipped[0]) // stride)
+    pixels = frames.astype(jnp.float32) / (255 if frames.dtype == jnp.uint8 else 1)
+    noise = _noise(network, settings.key, len(index), length, index)
+    discover = settings.always_discover[:, None] | (index[:, None] + jnp.arange(length) == 0)
+    reading, _ = sequences.read(network, variables, stream.state, pixels, noise, discover)
+
+    def step(stream: Stream, inputs: tuple[Reading, Array]) -> tuple[Stream, Snapshot]:
+        now, missed = inputs
+        state = sequences.take_in(network, variables, stream.state, now)
+        number = stream.frames_fed + missed
+        taken = stream._replace(state=state, context=now.code)
+        stream = jax.vmap(_either)((missed >= 0) & (number % stride == 0), taken, stream)
+        stream = stream._replace(frames_fed=number + 1)
+        return stream, jax.vmap(_snapshot)(stream)
+
+    stream, stacked = jax.lax.scan(step, stream, (reading, skipped))
+    snapshots = [jax.tree.map(operator.itemgetter(time), stacked) for time in range(length)]
+    return jax.tree.map(lambda x: x.reshape(*shape, *x.shape[1:]), (stream, snapshots))
 
 
 @compiled
@@ -150,7 +166,7 @@ def imagine(
     """Runs the prior on. The stream that comes back is good only for imagining further."""
 
     def step(stream: Stream, index: Array) -> tuple[Stream, Snapshot]:
-        noise = _noise(network, key, index)
+        noise = _noise(network, _add_axis(key), 1, 1, index)
         state, scene = sequences.imagine(network, variables, _add_axis(stream.state), 1, noise)
         context = _drop_axis(_drop_axis(scene.context))
         stream = stream._replace(state=_drop_axis(state), context=context)

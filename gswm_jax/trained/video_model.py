@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,8 +15,8 @@ from jaxtyping import Array
 
 from gswm_jax.errors import InputError, choose
 from gswm_jax.models.gswm import GSWM, GSWMConfig
-from gswm_jax.models.gswm.sequences import Variables
-from gswm_jax.trained import edits, inputs, model_files, pictures, streams
+from gswm_jax.models.gswm.sequences import FRAMES_ENCODED_TOGETHER, Variables
+from gswm_jax.trained import cores, edits, inputs, model_files, pictures, streams
 from gswm_jax.trained.inputs import Footage, whole_number
 from gswm_jax.trained.model_files import ModelFile
 from gswm_jax.trained.snapshots import Snapshot, concatenate_on_host, stack_on_host
@@ -35,7 +36,7 @@ MAX_ACTIVATION = 2**28
 
 _ALWAYS_DISCOVERS = {"every": True, "first": False}
 _FRAMES_IN_FLIGHT = 64  # queued on the device before the host waits for them
-_IMAGINED_CHUNK = 16
+_IMAGINED_CHUNK = 10
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -136,9 +137,11 @@ class VideoModel:
         state, keys = _branch(state, samples, seed)
 
         axis, chunks = len(state.batch_shape), []
+        advance = functools.partial(self._run, streams.imagine, steps=_IMAGINED_CHUNK)
+        parts = cores.count_parts(state.batch_shape)
         for done in range(0, steps, _IMAGINED_CHUNK):
             before = np.full(state.batch_shape, done, np.int32)
-            state, chunk = self._run(streams.imagine, state, keys, before, steps=_IMAGINED_CHUNK)
+            state, chunk = cores.in_parts(advance, parts, state, keys, before)
             chunks.append(jax.device_get(chunk))
         height, width = np.asarray(state.settings.input_size).reshape(-1, 2)[0].tolist()
         snapshots = concatenate_on_host(chunks, axis)
@@ -167,8 +170,9 @@ class VideoModel:
     def step(self, state: Stream, frame: Any) -> tuple[Stream, Snapshot]:
         """Feeds a frame, or one for each of the batch. Feed them all: the stride is applied."""
         pixels, size = inputs.fit_frames(frame, _checked(state).batch_shape, self.config.frame_size)
-        skipped = np.zeros(state.batch_shape, np.int32)
-        return self._run(streams.feed, _sized(state, size), pixels, skipped)
+        frames, skipped = pixels[..., None, :, :, :], np.zeros(1, np.int32)
+        state, (snapshot,) = self._run(streams.feed, _sized(state, size), frames, skipped)
+        return state, snapshot
 
     def reset(self, state: Stream, done: Any) -> Stream:
         """Starts afresh the streams where `done` is true, and leaves the others."""
@@ -217,10 +221,18 @@ class VideoModel:
         shape, stride = footage.batch_shape, self.frame_stride
         state = self.start(shape[0] if shape else None, discover, seed)
         state = _sized(state, footage.clips[0].size)
-        for index, frames in enumerate(footage.frames(self.config.frame_size, stride)):
-            skipped = np.full(shape, stride - 1 if index else 0, np.int32)
-            state, snapshot = self._run(streams.feed, state, frames, skipped)
-            yield state, snapshot
+        parts, length = cores.count_parts(shape), 1
+        if discover == "every" and self.config.image_encoder == "ResNetEncoder":
+            length = max(FRAMES_ENCODED_TOGETHER * parts // math.prod(shape), 1)
+        frames = footage.frames(self.config.frame_size, stride)
+        gaps = itertools.chain([0], itertools.repeat(stride - 1))
+        while chunk := list(itertools.islice(frames, length)):
+            padding = length - len(chunk)
+            skipped = np.array([*itertools.islice(gaps, len(chunk)), *[-1] * padding], np.int32)
+            pixels = np.stack(chunk + chunk[-1:] * padding, len(shape))
+            feed = functools.partial(streams.feed, self.network, self.variables, skipped=skipped)
+            state, snapshots = cores.in_parts(feed, parts, state, pixels)
+            yield from ((state, snapshot) for snapshot in snapshots[: len(chunk)])
 
     def _last_state(self, footage: Footage, discover: str, seed: Any) -> Stream:
         for state, _ in self._follow(footage, discover, seed):  # noqa: B007

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import jax
 import numpy as np
 import pytest
 
@@ -86,6 +87,26 @@ def test_another_experiment_is_refused_with_what_differs(trained):
     with pytest.raises(InputError, match="the config is 'toy' there and 'other' here"):
         train(trained, name="other")
     assert contents(trained) == before
+
+
+def test_a_run_from_before_a_field_existed_goes_on(unbroken, trained):
+    stored = json.loads((trained / "config.json").read_text())
+    del stored["train"]["init_from"], stored["train"]["phases"]["fine"]["clips"]
+    (trained / "config.json").write_text(json.dumps(stored))
+    train(trained)
+    runs.assert_same_run(trained, unbroken)
+
+
+def test_later_phases_are_compiled_once_while_the_one_before_trains(tmp_path, caplog):
+    jax.config.update("jax_log_compiles", True)  # its context manager holds for one thread
+    try:
+        train(tmp_path)
+    finally:
+        jax.config.update("jax_log_compiles", False)
+    compiled = [r for r in caplog.records if r.message.startswith("Finished XLA compilation")]
+    ahead = [r.message.split()[4] for r in compiled if r.threadName.startswith("compiler")]
+    steps = [r.threadName for r in compiled if r.message.split()[4] in ahead]
+    assert steps == ["MainThread", "compiler_0", "compiler_0"]
 
 
 def test_a_model_without_checkpoints_is_not_trained_over(trained):

@@ -1,3 +1,5 @@
+import dataclasses
+
 import chex
 import jax
 import numpy as np
@@ -5,6 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gswm_jax import InputError
+from gswm_jax.models import gswm
+from gswm_jax.trained import VideoModel, cores
 from tests.trained import untrained
 from tests.trained.untrained import video
 
@@ -19,6 +23,27 @@ def test_a_stream_gives_what_the_whole_clip_does(stride):
         assert now.frame_number == tracks.frame_numbers[index // stride]
     chex.assert_trees_all_equal(state, model.observe(clip), tracks.state)
     assert_array_equal(model.imagine(state, 3).boxes, model.imagine(clip, 3).boxes)
+
+
+def test_frames_encoded_together_and_a_batch_in_parts_change_only_rounding(monkeypatch):
+    monkeypatch.setattr(cores, "count_parts", lambda shape: 2)
+    config = dataclasses.replace(
+        untrained.model().config,
+        image_encoder="ResNetEncoder",
+        background=True,
+        frame_size=(16, 16),
+        grid=(2, 2),
+    )
+    network = gswm.GSWM(config)
+    model = VideoModel(network, jax.jit(network.init)(jax.random.key(0)), frame_stride=2)
+    clips = video(8, 11, size=(16, 16))  # 4 frames at once, then 2 and padding
+    tracks, state = model.track(clips, seed=1), model.start(8, seed=1)
+    for time in range(11):
+        state, now = model.step(state, clips[:, time])
+        assert_allclose(now.features, tracks.features[:, time // 2], atol=1e-3)
+        assert_array_equal(now.frame_number, tracks.frame_numbers[:, time // 2])
+    chex.assert_trees_all_close(state, tracks.state, atol=1e-3)
+    assert_allclose(model.imagine(state, 10).boxes, model.rollout(state, 10).boxes, atol=1e-2)
 
 
 def test_a_sampled_stream_runs_inside_a_users_scan():

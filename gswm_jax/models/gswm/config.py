@@ -86,6 +86,10 @@ class GSWMConfig:
     discovery_norm: bool = True
     motion_features: bool = False
     calm_start: bool = False
+    momentum: bool = False  # an object repeats its last move, unless the networks correct it
+    depth_decay: float = 0.0  # the share of its depth that an object forgets in a frame
+    colour_tolerance: float = 0.0  # how far apart in RGB two colours can be and still match
+    select_first: bool = False  # only the objects that selection keeps interact, new with old
 
     def __post_init__(self) -> None:
         def require(holds: bool, field: str, rule: str) -> None:
@@ -109,6 +113,8 @@ class GSWMConfig:
         require(self.environment in ("crop", "whole", "none"), "environment", "crop, whole or none")
         require(self.dtype in ("float32", "bfloat16"), "dtype", "float32 or bfloat16")
         require(self.misfit_limit >= 0, "misfit_limit", "positive, or 0 for none")
+        require(0 <= self.depth_decay <= 1, "depth_decay", "from 0 to 1")
+        require(self.colour_tolerance >= 0, "colour_tolerance", "positive, or 0 for none")
         require(self.state_size >= 0, "state_size", "0 or more")
         for field in ("what", "context", "memory", "hidden", "embedding", "glimpse"):
             require(getattr(self, f"{field}_size") > 0, f"{field}_size", "positive")

@@ -1,5 +1,7 @@
 """Discovery: each cell of a grid proposes one new object."""
 
+from collections.abc import Callable
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -10,10 +12,13 @@ from gswm_jax.convolutions import activate_and_normalise
 from gswm_jax.distributions import Gaussian, bernoulli_kl, relaxed_bernoulli
 from gswm_jax.layers import MLP, Dense, celu
 from gswm_jax.models.gswm.beliefs import Belief, KLs, attribute_kls, calm_gaussian, no_kls
+from gswm_jax.models.gswm.colours import alike
 from gswm_jax.models.gswm.config import GSWMConfig
 from gswm_jax.models.gswm.noise import ObjectNoise
 from gswm_jax.models.gswm.objects import Objects, split_attributes
 from gswm_jax.presence import is_present
+
+_UNLIKE_OVERLAP = 0.8  # above this, even a candidate of another colour is taken for a duplicate
 
 
 class _GridHead(nn.Module):
@@ -55,6 +60,7 @@ class Discovery(nn.Module):
         noise: ObjectNoise,
         frame: Int[Array, ""],
         step: Int[Array, ""],
+        colours_of: Callable[[Objects], Array] | None = None,
     ) -> tuple[Objects, KLs]:
         """Returns a candidate for each cell. `step` is the training step, for the size prior."""
         config = self.config
@@ -77,14 +83,15 @@ class Discovery(nn.Module):
 
         cells = Objects.absent(config, config.cells)
         candidates = cells.replace(
-            presence=jnp.where(self._redundant(presence, where, propagated), 0, presence),
+            presence=presence,
             depth=depth,
             where=where,
             what=what,
             state=state,
             id=frame * config.cells + cells.slot,
         )
-        return candidates, kls
+        redundant = self._redundant(candidates, propagated, colours_of)
+        return candidates.replace(presence=jnp.where(redundant, 0, presence)), kls
 
     def propose(
         self, features: Float[Array, "cell embedding"]
@@ -117,14 +124,22 @@ class Discovery(nn.Module):
 
     def _redundant(
         self,
-        presence: Float[Array, " cell"],
-        where: Float[Array, "cell 4"],
+        candidates: Objects,
         propagated: Objects | None,
+        colours_of: Callable[[Objects], Array] | None,
     ) -> Bool[Array, " cell"]:
-        config = self.config
+        config, presence = self.config, candidates.presence
+
+        def duplicates(others: Objects, most_overlap: float) -> Bool[Array, "cell other"]:
+            overlap = geometry.overlap(candidates.where, others.where)
+            if colours_of is None:
+                return overlap > most_overlap
+            is_alike = alike(config, colours_of(candidates), colours_of(others))
+            return (overlap > most_overlap) & (is_alike | (overlap > _UNLIKE_OVERLAP))
+
         redundant = jnp.zeros(config.cells, bool)
         if propagated is not None:
-            overlaps = geometry.overlap(where, propagated.where) > config.rejection_overlap
+            overlaps = duplicates(propagated, config.rejection_overlap)
             redundant = (overlaps & is_present(propagated.presence)).any(axis=-1)
         if config.duplicate_overlap < 1:
             # Sure candidates tie at a presence of exactly 1; the earlier cell then wins.
@@ -132,6 +147,6 @@ class Discovery(nn.Module):
             stronger = jnp.where(
                 earlier, presence >= presence[:, None], presence > presence[:, None]
             )
-            overlaps = geometry.overlap(where, where) > config.duplicate_overlap
+            overlaps = duplicates(candidates, config.duplicate_overlap)
             redundant |= (overlaps & stronger & ~redundant).any(axis=-1)
         return redundant

@@ -102,7 +102,7 @@ class _ConvEncoder(nn.Module):
     first_size: int = 3
 
     @nn.compact
-    def __call__(self, x: Frames) -> Float[Array, "batch embedding"]:
+    def __call__(self, x: Images) -> Float[Array, "batch embedding"]:
         dtype = self.config.dtype
         for index, size in enumerate((self.first_size, 3, 3, 3)):
             x = Conv(self.first_channels << index, size, (2, 2), dtype, name=f"conv{index}")(x)
@@ -128,8 +128,9 @@ class DenseEncoder(nn.Module):
     config: GSWMConfig
 
     @nn.compact
-    def __call__(self, x: Frames) -> Float[Array, "batch embedding"]:
+    def __call__(self, x: Images) -> Float[Array, "batch embedding"]:
         config = self.config
-        x = jax.image.resize(x, (len(x), config.glimpse_size, config.glimpse_size, 3), "linear")
+        side = config.glimpse_size
+        x = jax.image.resize(x, (len(x), side, side, x.shape[-1]), "linear")
         x = celu(Dense(config.hidden_size, config.dtype, name="layer0")(x.reshape(len(x), -1)))
         return Dense(config.embedding_size, config.dtype, name="layer1")(x)

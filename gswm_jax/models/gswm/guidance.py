@@ -4,15 +4,18 @@ Under the bound the background learns a blur of the objects, and untrained objec
 they explain, so that their presence dies before they have learned anything.
 """
 
+import functools
+
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, Bool, Float, Int
 
 from gswm_jax import geometry
 from gswm_jax.models.gswm import sequences
 from gswm_jax.models.gswm.config import GSWMConfig
-from gswm_jax.models.gswm.losses import Terms, background_alone
+from gswm_jax.models.gswm.losses import Bound, Terms, background_alone
 from gswm_jax.models.gswm.model import GSWM
 from gswm_jax.models.gswm.noise import Noise
 from gswm_jax.models.gswm.sequences import Variables, Video
@@ -34,7 +37,7 @@ def blobs(
     config: GSWMConfig, difference: Float[Array, "height width 3"], step: Int[Array, ""]
 ) -> tuple[Bool[Array, " cell"], Float[Array, "cell 2"]]:
     """Whether an object-sized blob of a difference picture peaks in each cell, and where."""
-    (height, width), (rows, columns) = config.frame_size, config.grid
+    height, width = config.frame_size
     side = height * jax.nn.sigmoid(config.size_prior(step))
 
     def blur(pixels: int) -> Array:
@@ -42,29 +45,43 @@ def blobs(
         return jnp.exp(-0.5 * distance**2) / (0.3 * side * jnp.sqrt(2 * jnp.pi))
 
     energy = (difference**2).sum(axis=-1) / (2 * config.sigma(step)) ** 2
-    density = blur(height) @ jnp.minimum(energy**2, 1) @ blur(width)
-    near = jax.lax.reduce_window(density, -jnp.inf, jax.lax.max, (3, 3), (1, 1), "SAME")
-    strength = jnp.where(density >= near, density, 0).ravel()
+    layers = jnp.minimum(energy**2, 1)[None]
+    if config.colour_tolerance:
+        # A blob for each hue, so that an object which peeps out behind another has its own.
+        size = jnp.abs(difference)
+        hue = (size > size.max(axis=-1, keepdims=True) / 2) @ jnp.array([1, 2, 4])
+        layers = layers * (hue == jnp.arange(1, 8)[:, None, None])
+    density = blur(height) @ layers @ blur(width)
+    padded = jnp.pad(density, ((0, 0), (1, 1), (1, 1)))
+    near = [padded[:, y : y + height, x : x + width] for y in range(3) for x in range(3)]
+    peaks = jnp.where(density >= functools.reduce(jnp.maximum, near), density, 0)
+    strength = functools.reduce(jnp.maximum, peaks).ravel()
 
-    points = geometry.cell_centres((height, width))
-    column, row = ((points + 1) / 2 * jnp.array([columns, rows])).astype(int).T
-    by_cell = jnp.where(row * columns + column == jnp.arange(config.cells)[:, None], strength, 0)
-    return by_cell.max(axis=1) > _FAINTEST_BLOB, points[by_cell.argmax(axis=1)]
+    pixels = _pixels_by_cell(config)
+    by_cell = strength[pixels]
+    peak = jnp.take_along_axis(pixels, by_cell.argmax(axis=1, keepdims=True), axis=1)[:, 0]
+    return by_cell.max(axis=1) > _FAINTEST_BLOB, geometry.cell_centres((height, width))[peak]
+
+
+def _pixels_by_cell(config: GSWMConfig) -> Int[Array, "cell pixel"]:
+    """The pixels whose centres lie in each cell. A smaller cell repeats its last row or column."""
+
+    def along(side: int, cells: int) -> np.ndarray:
+        edges = np.ceil(np.arange(cells + 1) * side / cells - 0.5).astype(int)
+        return np.minimum(edges[:-1, None] + np.arange(np.diff(edges).max()), edges[1:, None] - 1)
+
+    rows, columns = map(along, config.frame_size, config.grid)
+    pixels = rows[:, None, :, None] * config.frame_size[1] + columns[:, None]
+    return jnp.asarray(pixels.reshape(config.cells, -1))
 
 
 def discovery_guide(
-    model: GSWM, variables: Variables, video: Video, backgrounds: Video, step: Int[Array, ""]
+    model: GSWM, variables: Variables, video: Video, bound: Bound, step: Int[Array, ""]
 ) -> Terms:
     """Pulls the first frame's candidates towards whatever the background fails to explain."""
-    config, frames, backgrounds = (
-        model.config,
-        video[:, 0],
-        jax.lax.stop_gradient(backgrounds[:, 0]),
-    )
-    found, centres = jax.vmap(lambda d: blobs(config, d, step))(frames - backgrounds)
-    encode = sequences.bound(model, variables, "image_encoder")
-    features = encode(frames, backgrounds if config.background else None, False)
-    features = features.reshape(len(frames), config.cells, -1).astype(jnp.float32)
+    config, features = model.config, bound.features[:, 0]
+    backgrounds = jax.lax.stop_gradient(geometry.from_planar(bound.picture.background[:, 0]))
+    found, centres = jax.vmap(lambda d: blobs(config, d, step))(video[:, 0] - backgrounds)
     logits, boxes = jax.vmap(sequences.bound(model, variables, "discovery.propose"))(features)
     miss = jnp.abs(boxes[..., 2:] - centres) * jnp.array(config.grid[::-1])
     errors = optax.sigmoid_binary_cross_entropy(logits, found) + found * miss.sum(axis=-1)

@@ -15,6 +15,14 @@ def scaled_motion(config: GSWMConfig, objects: Objects) -> Float[Array, "object 
     return motion if config.motion_features else motion[:, :0]
 
 
+def actor_features(
+    config: GSWMConfig, actors: Actors, with_position: bool = True
+) -> Float[Array, "object features"]:
+    objects = actors.objects
+    parts = [objects.vector(with_position), scaled_motion(config, objects), actors.hidden]
+    return jnp.concatenate(parts, axis=-1)
+
+
 def _pair_geometry(
     config: GSWMConfig, own: Objects, others: Objects
 ) -> Float[Array, "object other features"]:
@@ -69,15 +77,10 @@ class PairwiseInteraction(nn.Module):
     ) -> Float[Array, "object embedding"]:
         """`others` holds the actors themselves too, where `is_self` says."""
         config = self.config
-
-        def features(group: Actors, with_position: bool) -> Array:
-            vector = group.objects.vector(with_position)
-            return jnp.concatenate([vector, scaled_motion(config, group.objects), group.hidden], -1)
-
-        own = features(actors, with_position=True)
+        own = actor_features(config, actors)
         pairs = (
             own,
-            features(others, with_position=False),
+            actor_features(config, others, with_position=False),
             actors.objects.position,
             others.objects.position,
             _pair_geometry(config, actors.objects, others.objects)
@@ -93,7 +96,7 @@ class PairwiseInteraction(nn.Module):
 
         # The relation's last layer is linear, so it runs after the sum. Its bias is the
         # kernel's last row, as the weights need not add up to 1.
-        summed = (weights[..., None] * _PairLayers(config, name="relation")(*pairs)).sum(axis=1)
+        summed = jnp.einsum("kj,kjh->kh", weights, _PairLayers(config, name="relation")(*pairs))
         summed = jnp.concatenate([summed, weights.sum(axis=-1, keepdims=True)], axis=-1)
         output = Dense(
             config.embedding_size, config.dtype, False, config.hidden_size, name="relation_output"

@@ -1,5 +1,6 @@
 """G-SWM's objectives. Each returns named terms for each example, whose sum is the loss."""
 
+import math
 from typing import NamedTuple
 
 import jax
@@ -10,6 +11,7 @@ from gswm_jax import geometry
 from gswm_jax.distributions import Gaussian
 from gswm_jax.layers import Memory
 from gswm_jax.models.gswm import sequences
+from gswm_jax.models.gswm.beliefs import Belief
 from gswm_jax.models.gswm.model import GSWM
 from gswm_jax.models.gswm.noise import Noise, zero_noise
 from gswm_jax.models.gswm.objects import Objects, Scene
@@ -28,6 +30,7 @@ class Bound(NamedTuple):
     scene: Scene
     picture: Picture
     batch_stats: Variables
+    features: Float[Array, "batch time cell embedding"]  # the image encoder's
 
 
 def _reconstruction(
@@ -45,10 +48,11 @@ def evidence_bound(
     step: Int[Array, ""],
 ) -> Bound:
     """The paper's loss: the negative evidence lower bound."""
-    scene, backgrounds, kls, statistics = sequences.infer(
+    scene, backgrounds, kls, statistics, features = sequences.infer(
         model, variables, video, noise, discover, step
     )
-    if model.config.remat:
+    # One frame's pictures fit a CPU's cache, so there drawing them twice is the quicker way.
+    if model.config.remat or jax.default_backend() == "cpu":
         draw = jax.checkpoint(lambda frame: sequences.render(model, variables, *frame))
         by_time = sequences.swap_batch_and_time((scene, backgrounds))
         picture = sequences.swap_batch_and_time(jax.lax.map(draw, by_time))
@@ -56,7 +60,7 @@ def evidence_bound(
         picture = sequences.render(model, variables, scene, backgrounds)
     terms = {f"kl_{name}": kl for name, kl in kls.items()}
     terms["reconstruction"] = _reconstruction(model, picture.frame, geometry.to_planar(video), step)
-    return Bound(terms, scene, picture, statistics)
+    return Bound(terms, scene, picture, statistics, features)
 
 
 def background_alone(
@@ -78,6 +82,14 @@ def background_bound(
     return {"kl_context": kl, "reconstruction": _reconstruction(model, drawn, video, step)}
 
 
+def _spread_error(prior: Belief, target: Objects) -> Float[Array, "batch object"]:
+    """Least where the prior's scales are those of its one-step errors. It moves no mean."""
+    mean, std = prior.gaussian
+    # Absolute errors, since a few surprises would decide squared ones.
+    error = math.sqrt(math.pi / 2) * jnp.abs(jax.lax.stop_gradient(mean) - target.state)
+    return _STATE_WEIGHT * (jnp.log(std) + error / std).sum(axis=-1)
+
+
 def forecast_error(
     model: GSWM, variables: Variables, tracked: Scene, observed: Int[Array, " batch"]
 ) -> Terms:
@@ -88,6 +100,7 @@ def forecast_error(
     config, batch = model.config, len(observed)
     move = jax.vmap(sequences.bound(model, variables, "propagation.imagine"))
     remember = jax.vmap(sequences.bound(model, variables, "remember_in_prior"))
+    believe = jax.vmap(sequences.bound(model, variables, "propagation.prior"))
     noise = jax.tree.map(lambda array: array[:, 0], zero_noise(config, batch, 1).propagation)
     pixels = jnp.array(config.frame_size[::-1]) / 2
 
@@ -106,6 +119,10 @@ def forecast_error(
             "position": jnp.sqrt((miss**2).sum(axis=-1) + 1e-2),
             "state": _STATE_WEIGHT * jnp.abs(forecast.state - target.state).sum(axis=-1),
         }
+        if config.state_size:
+            errors["spread"] = (time <= observed[:, None]) * _spread_error(
+                believe(memory.hidden), target
+            )
         now = jax.vmap(lambda seen, *both: jax.tree.map(lambda *x: jnp.where(seen, *x), *both))(
             time < observed, target, forecast
         )

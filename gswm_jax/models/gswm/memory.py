@@ -55,6 +55,8 @@ class ObjectMemory(nn.Module):
         cells, source = self.config.cells, percept.source
         fresh = self.initial(cells)
         kept = take(jax.tree.map(lambda *both: jnp.concatenate(both), fresh, memory), source)
+        if self.config.select_first:
+            return self(percept.objects, kept, environment)
         actors = Actors(percept.objects, kept.hidden)
 
         def among(module: ObjectMemory, objects: Objects, hidden: Array, first: int) -> Array:

@@ -10,11 +10,14 @@ from gswm_jax.errors import choose
 from gswm_jax.layers import Memory
 from gswm_jax.models.gswm import decoders, encoders
 from gswm_jax.models.gswm.beliefs import BeliefMLP, KLs, no_kls
+from gswm_jax.models.gswm.colours import mean_colours
 from gswm_jax.models.gswm.config import GSWMConfig
+from gswm_jax.models.gswm.contacts import ContactInteraction
 from gswm_jax.models.gswm.context import Context
 from gswm_jax.models.gswm.discovery import Discovery
 from gswm_jax.models.gswm.interaction import PairwiseInteraction
 from gswm_jax.models.gswm.memory import ObjectMemory, run_if
+from gswm_jax.models.gswm.misfits import find_misfits
 from gswm_jax.models.gswm.noise import Noise, zero_noise
 from gswm_jax.models.gswm.objects import Flag, Memories, Objects, Percept, Slots
 from gswm_jax.models.gswm.propagation import Propagation, glimpses
@@ -28,7 +31,7 @@ _BUILT_IN: dict[str, tuple[type[nn.Module], ...]] = {
     "background_encoder": (encoders.ConvBackgroundEncoder, encoders.DenseEncoder),
     "decoder": (decoders.ConvGlimpseDecoder, decoders.DenseGlimpseDecoder),
     "background_decoder": (decoders.ConvBackgroundDecoder, decoders.DenseBackgroundDecoder),
-    "interaction": (PairwiseInteraction,),
+    "interaction": (PairwiseInteraction, ContactInteraction),
     "prior": (BeliefMLP,),
 }
 
@@ -91,35 +94,35 @@ class GSWM(nn.Module):
         frame_number: Int[Array, ""],
         discover: Flag,
         step: Int[Array, ""],
+        admit: Flag = True,
     ) -> tuple[Percept, KLs]:
-        """Propagates, discovers and selects. No slots is the same as empty ones, but quicker."""
-        known, kls = None, no_kls()
+        """Propagates, discovers and selects. No slots is the same as empty ones, but quicker.
+
+        `discover` holds for a whole batch, so that it can skip work; `admit` may differ within it.
+        """
+        known, kls, by_colour = None, no_kls(), self.config.colour_tolerance > 0
         if slots is None:
             slots = self.empty_slots()
         else:
-            known, kls = self.propagation.observe(slots, frame, noise.propagation)
+            colours = self.colours(slots.objects) if by_colour else None
+            known, kls = self.propagation.observe(slots, frame, colours, noise.propagation)
             slots = slots.replace(objects=known)
-        candidates, discovery_kls = run_if(
-            discover,
-            self.discovery,
-            lambda discovery: discovery(features, known, noise.discovery, frame_number, step),
-            (Objects.absent(self.config, self.config.cells), no_kls()),
-        )
-        return select(candidates, slots, discover), jax.tree.map(jnp.add, kls, discovery_kls)
+
+        def propose(model: GSWM) -> tuple[Objects, KLs]:
+            colours_of = model.colours if by_colour else None
+            return model.discovery(features, known, noise.discovery, frame_number, step, colours_of)
+
+        nothing = Objects.absent(self.config, self.config.cells), no_kls()
+        candidates, discovery_kls = run_if(discover, self, propose, nothing)
+        percept = select(candidates, slots, discover & admit)
+        return percept, jax.tree.map(jnp.add, kls, discovery_kls)
 
     def drop_misfits(self, objects: Objects, frame: Planar, background: Planar | None) -> Objects:
-        """Ends lost tracks, which short training clips give presence no chance to learn."""
-        seen = glimpses(self.config, frame, objects, 0.0)
-        behind = 0.0 if background is None else glimpses(self.config, background, objects, 0.0)
-        # What lies outside the frame is cropped as black, and is evidence of nothing.
-        inside = glimpses(self.config, jnp.ones_like(frame), objects, 0.0)
-        colour, alpha = jnp.split(self.decoder(objects.what), [3], axis=-1)
-        with_it, without_it = (
-            (alpha * (seen - guess) ** 2).reshape(len(seen), -1).sum(axis=1)
-            for guess in (inside * colour, behind)
-        )
-        fits = with_it < self.config.misfit_limit * without_it
-        return objects.replace(presence=jnp.where(fits, objects.presence, 0))
+        misfits = find_misfits(self.config, objects, self.decoder(objects.what), frame, background)
+        return objects.replace(presence=jnp.where(misfits, 0, objects.presence))
+
+    def colours(self, objects: Objects) -> Float[Array, "object 3"]:
+        return jax.lax.stop_gradient(mean_colours(self.decoder(objects.what)))
 
     def remember(self, percept: Percept, background: Planar | None, discovered: Flag) -> Slots:
         environment = self._environment(percept.objects, background)

@@ -17,6 +17,7 @@ from gswm_jax.models.gswm.beliefs import (
     calm_gaussian,
     no_kls,
 )
+from gswm_jax.models.gswm.colours import colour_match
 from gswm_jax.models.gswm.config import GSWMConfig
 from gswm_jax.models.gswm.noise import ObjectNoise
 from gswm_jax.models.gswm.objects import Objects, Slots, split_attributes
@@ -24,10 +25,10 @@ from gswm_jax.models.gswm.objects import Objects, Slots, split_attributes
 
 def glimpses(
     config: GSWMConfig,
-    image: Float[Array, "height 3 width"],
+    image: Float[Array, "height channel width"],
     objects: Objects,
     margin: float | Float[Array, "object 2"],
-) -> Float[Array, "object side side 3"]:
+) -> Float[Array, "object side side channel"]:
     """What lies in each object's box, enlarged by the margin."""
     boxes = jnp.concatenate([objects.size + margin, objects.position], axis=-1)
     size = (config.glimpse_size, config.glimpse_size)
@@ -51,12 +52,22 @@ class Propagation(nn.Module):
         self.changes = MLP(config.hidden_size, len(calm), config.dtype, start)
 
     def observe(
-        self, slots: Slots, frame: Float[Array, "height 3 width"], noise: ObjectNoise
+        self,
+        slots: Slots,
+        frame: Float[Array, "height 3 width"],
+        colours: Float[Array, "object 3"] | None,
+        noise: ObjectNoise,
     ) -> tuple[Objects, KLs]:
+        """Given the objects' colours, each is also shown which pixels match its own."""
         config, hidden = self.config, slots.memories.posterior.hidden
         least, most = config.proposal_margin
         margin = least + (most - least) * nn.sigmoid(self.proposal(hidden))
-        seen = self.encoder(glimpses(config, frame, slots.objects, margin))
+        expected = slots.objects.replace(where=slots.objects.where + self._coast(slots.objects))
+        views = glimpses(config, frame, expected, margin)
+        if colours is not None:
+            match = colour_match(config, views, colours[:, None, None])
+            views = jnp.concatenate([views, match], axis=-1)
+        seen = self.encoder(views)
         posterior = self.posterior(jnp.concatenate([seen, hidden], axis=-1))
         prior = self.prior(slots.memories.prior.hidden)
 
@@ -78,6 +89,10 @@ class Propagation(nn.Module):
         """Moves the objects by the prior, given its memory. Presence is held."""
         return self._move(objects, self.prior(hidden), noise)[0]
 
+    def _coast(self, objects: Objects) -> Float[Array, "object 4"] | float:
+        """How a box changes if the networks change nothing."""
+        return jnp.pad(objects.motion, ((0, 0), (2, 0))) if self.config.momentum else 0.0
+
     def _move(
         self, objects: Objects, belief: Belief, noise: ObjectNoise
     ) -> tuple[Objects, Float[Array, " object"]]:
@@ -97,8 +112,9 @@ class Propagation(nn.Module):
         is_depth = jnp.arange(config.attribute_size) == 0
         change = jnp.array(steps) * gates * jnp.where(is_depth, sample, jnp.tanh(sample))
         depth, where, what = split_attributes(change)
+        where += self._coast(objects)
         moved = objects.replace(
-            depth=objects.depth + depth,
+            depth=(1 - config.depth_decay) * objects.depth + depth,
             where=objects.where + where,
             what=objects.what + what,
             state=state,

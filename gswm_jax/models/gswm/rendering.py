@@ -7,7 +7,7 @@ from jaxtyping import Array, Float, Int
 
 from gswm_jax import geometry
 from gswm_jax.models.gswm.objects import Objects
-from gswm_jax.short_axes import add_along, repeat_along
+from gswm_jax.short_axes import repeat_along
 
 
 @flax.struct.dataclass
@@ -32,18 +32,19 @@ def compose(
     background: Float[Array, "height 3 width"],
 ) -> Picture:
     size = background.shape[0], background.shape[2]
-    paste = jax.vmap(lambda glimpse, box: geometry.paste(glimpse, box, size))
     colour, alpha = jnp.split(geometry.to_planar(glimpses), [3], axis=2)
     alpha *= objects.presence[:, None, None, None]
-    # Pasted together, the two would need slicing apart, which pads in the gradient.
-    colour, alpha = paste(_on_rgb(alpha) * colour, objects.where), paste(alpha, objects.where)
+    layers = jnp.concatenate([_on_rgb(alpha) * colour, alpha], axis=2)
+    nearness = jax.nn.sigmoid(-objects.depth)[:, None, None, None]
 
-    weight = alpha * jax.nn.sigmoid(-objects.depth)[:, None, None, None]
-    scale = 1 / (add_along(weight, 0)[0] + 1e-5)
-    foreground = add_along(_on_rgb(weight) * colour, 0)[0] * _on_rgb(scale)
-    mask = add_along(weight * alpha, 0)[0] * scale
-    frame = foreground + _on_rgb(1 - mask) * background
-    return Picture(frame, background, colour, alpha, share=weight * alpha * scale)
+    weighted, total = geometry.paste_weighted(nearness * alpha, layers, objects.where, size)
+    scale = 1 / (total + 1e-5)
+    foreground, mask = jnp.split(weighted, [3], axis=1)
+    frame = foreground * _on_rgb(scale) + _on_rgb(1 - mask * scale) * background
+
+    pasted = jax.vmap(lambda layer, box: geometry.paste(layer, box, size))(layers, objects.where)
+    colour, alpha = jnp.split(pasted, [3], axis=2)
+    return Picture(frame, background, colour, alpha, share=nearness * alpha**2 * scale)
 
 
 def _on_rgb(plane: Float[Array, "*rows 1 width"]) -> Float[Array, "*rows 3 width"]:

@@ -13,15 +13,19 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from gswm_jax import geometry
+from gswm_jax.convolutions import CONVOLVED
 from gswm_jax.models.gswm.beliefs import KLs
 from gswm_jax.models.gswm.model import GSWM
 from gswm_jax.models.gswm.noise import Noise, zero_noise
-from gswm_jax.models.gswm.objects import Memories, Objects, Percept, Scene, Slots, State, Tree
+from gswm_jax.models.gswm.objects import Memories, Percept, Scene, Slots, State, Tree
 from gswm_jax.models.gswm.rendering import Picture, compose
 
 Variables = Mapping[str, Any]
 Video = Float[Array, "batch time height width 3"]  # from 0 to 1
 Codes = Float[Array, "batch time context"]
+
+FRAMES_ENCODED_TOGETHER = 16
+"""In inference, over batch and time. With fewer, the ResNet mostly waits for its weights."""
 
 
 def bound(model: GSWM, variables: Variables, path: str) -> Callable[..., Any]:
@@ -72,44 +76,70 @@ def draw_backgrounds(model: GSWM, variables: Variables, codes: Array | None) -> 
 def observe_context(
     model: GSWM, variables: Variables, memories: Memories | None, video: Video, noise: Noise
 ) -> tuple[Memories | None, Codes | None, Float[Array, "batch time"]]:
-    """Returns the last memories, and each frame's code and KL."""
+    """Returns each frame's memories, code and KL."""
     if memories is None:
         return None, None, jnp.zeros(video.shape[:2])
     encodings = _on_each(recomputed(model, bound(model, variables, "context.encoder")), video, 2)
-    step = bound(model, variables, "context.observe")
-    memories, outputs = jax.lax.scan(
-        lambda carry, inputs: step(carry, *inputs),
-        memories,
-        swap_batch_and_time((encodings, noise.context)),
-    )
-    codes, kl = swap_batch_and_time(outputs)
-    return memories, codes, kl
+
+    def step(memories: Memories, inputs: tuple[Array, Array]) -> tuple[Memories, Any]:
+        memories, (code, kl) = bound(model, variables, "context.observe")(memories, *inputs)
+        return memories, (memories, code, kl)
+
+    _, outputs = jax.lax.scan(step, memories, swap_batch_and_time((encodings, noise.context)))
+    return swap_batch_and_time(outputs)
 
 
-class _Inputs(NamedTuple):
-    """What the objects read of each frame. Leads with [time, batch]."""
+class Reading(NamedTuple):
+    """All that can be said of frames without the objects. Leads with [time, batch]."""
 
     frame: Array
     background: Array | None
+    context: Memories | None
+    code: Array | None
+    context_kl: Array
     features: Array
     noise: Noise
     number: Array
-    discover: Array  # [time] only
+    discover: Array
 
 
-def _read_frames(
+def read(
     model: GSWM,
     variables: Variables,
+    state: State,
     video: Video,
-    backgrounds: Video | None,
     noise: Noise,
-    first_frame: Int[Array, " batch"],
-    discover: Bool[Array, " time"],
+    discover: Bool[Array, "... time"],
+    train: bool = False,
+) -> tuple[Reading, Variables]:
+    """Also returns the running statistics. `discover` is for all examples, or for each."""
+    chex.assert_shape(video, (len(state.frame), None, *model.config.frame_size, 3))
+    discover = jnp.broadcast_to(discover, video.shape[:2])
+    context = observe_context(model, variables, state.context, video, noise)
+    backgrounds = draw_backgrounds(model, variables, context[1])
+    frames, backgrounds, context, noise, discover = swap_batch_and_time(
+        (video, backgrounds, context, noise, discover)
+    )
+    statistics, features = _encode(model, variables, (frames, backgrounds), discover, train)
+    numbers = state.frame + jnp.arange(len(frames))[:, None]
+    frames, backgrounds = geometry.to_planar(frames), _planar(backgrounds)
+    return Reading(frames, backgrounds, *context, features, noise, numbers, discover), statistics
+
+
+def _encode(
+    model: GSWM,
+    variables: Variables,
+    images: tuple[Array, Array | None],
+    discover: Bool[Array, "time batch"],
     train: bool,
-) -> tuple[_Inputs, Variables]:
+) -> tuple[Variables, Float[Array, "time batch cell embedding"]]:
     """Encodes the frames that discover, each time step with batch statistics of its own."""
-    config = model.config
-    shape = (len(video), config.cells, config.embedding_size)
+    config, (length, batch) = model.config, discover.shape
+    if not train and length * batch <= FRAMES_ENCODED_TOGETHER:
+        images, discover = jax.tree.map(
+            lambda x: jax.lax.collapse(x, 0, 2)[None], (images, discover)
+        )
+    shape = (discover.shape[1], config.cells, config.embedding_size)
 
     def encode(statistics: Variables, images: tuple[Array, Array | None]) -> tuple[Any, Array]:
         features, updated = model.apply(
@@ -125,33 +155,40 @@ def _read_frames(
             discovering, encode, lambda *_: (statistics, jnp.zeros(shape)), statistics, images
         )
 
-    frames, backgrounds, noise = swap_batch_and_time((video, backgrounds, noise))
+    # Norms and activations are quicker to compute again than to store for every frame.
+    policies = jax.checkpoint_policies
+    products = policies.dots_with_no_batch_dims_saveable, policies.save_only_these_names(CONVOLVED)
+    policy = None if config.remat else policies.save_from_both_policies(*products)
     statistics, features = jax.lax.scan(
-        recomputed(model, encode_if_discovering),
+        jax.checkpoint(encode_if_discovering, prevent_cse=False, policy=policy),
         variables.get("batch_stats", {}),
-        (discover, (frames, backgrounds)),
+        (discover.any(axis=1), images),
     )
-    numbers = first_frame + jnp.arange(len(frames))[:, None]
-    planar = geometry.to_planar(frames)
-    return _Inputs(planar, _planar(backgrounds), features, noise, numbers, discover), statistics
+    return statistics, features.reshape(length, batch, *shape[1:])
 
 
 def _perceive(
-    model: GSWM, variables: Variables, slots: Slots | None, inputs: _Inputs, step: Array
+    model: GSWM, variables: Variables, slots: Slots | None, now: Reading, step: Array
 ) -> tuple[Percept, KLs]:
     perceive = bound(model, variables, "perceive")
-    discover = True if slots is None else inputs.discover
-    return jax.vmap(lambda *example: perceive(*example, discover, step))(
-        slots, inputs.frame, inputs.features, inputs.noise, inputs.number
+    discover = True if slots is None else now.discover.any()
+    return jax.vmap(lambda admit, *example: perceive(*example, discover, step, admit))(
+        now.discover, slots, now.frame, now.features, now.noise, now.number
     )
 
 
-def _remember(
-    model: GSWM, variables: Variables, percept: Percept, background: Array | None, discovered: Array
-) -> Slots:
-    return jax.vmap(bound(model, variables, "remember"), (0, 0, None))(
-        percept, background, discovered
-    )
+def _remember(model: GSWM, variables: Variables, percept: Percept, now: Reading) -> Slots:
+    remember = jax.vmap(bound(model, variables, "remember"), (0, 0, None))
+    return remember(percept, now.background, now.discover.any())
+
+
+def take_in(model: GSWM, variables: Variables, state: State, now: Reading) -> State:
+    """Tracks the objects through one frame that has been read."""
+    percept, _ = _perceive(model, variables, state.slots, now, jnp.zeros((), jnp.int32))
+    if model.config.misfit_limit:
+        drop = jax.vmap(bound(model, variables, "drop_misfits"))
+        percept = percept.replace(objects=drop(percept.objects, now.frame, now.background))
+    return State(_remember(model, variables, percept, now), now.context, state.frame + 1)
 
 
 def observe(
@@ -166,25 +203,17 @@ def observe(
 
     Without noise every latent takes its mean. Without `discover` every frame discovers.
     """
-    chex.assert_shape(video, (len(state.frame), None, *model.config.frame_size, 3))
     batch, length = video.shape[:2]
     noise = zero_noise(model.config, batch, length) if noise is None else noise
     discover = jnp.ones(length, bool) if discover is None else discover
-    context, codes, _ = observe_context(model, variables, state.context, video, noise)
-    backgrounds = draw_backgrounds(model, variables, codes)
-    inputs, _ = _read_frames(
-        model, variables, video, backgrounds, noise, state.frame, discover, train=False
-    )
 
-    def step(slots: Slots, now: _Inputs) -> tuple[Slots, Objects]:
-        percept, _ = _perceive(model, variables, slots, now, jnp.zeros((), jnp.int32))
-        if model.config.misfit_limit:
-            drop = jax.vmap(bound(model, variables, "drop_misfits"))
-            percept = percept.replace(objects=drop(percept.objects, now.frame, now.background))
-        return _remember(model, variables, percept, now.background, now.discover), percept.objects
+    def step(state: State, now: Reading) -> tuple[State, Scene]:
+        state = take_in(model, variables, state, now)
+        return state, Scene(state.slots.objects, now.code)
 
-    slots, objects = jax.lax.scan(step, state.slots, inputs)
-    return State(slots, context, state.frame + length), Scene(swap_batch_and_time(objects), codes)
+    reading, _ = read(model, variables, state, video, noise, discover)
+    state, scene = jax.lax.scan(step, state, reading)
+    return state, swap_batch_and_time(scene)
 
 
 class Inference(NamedTuple):
@@ -192,6 +221,7 @@ class Inference(NamedTuple):
     backgrounds: Array | None
     kls: KLs  # each [batch, time]
     batch_stats: Variables
+    features: Array  # [batch, time, cell, embedding]; zeros where a frame does not discover
 
 
 def infer(
@@ -208,20 +238,16 @@ def infer(
     is not remembered.
     """
     state = initial_state(model, variables, len(video))
-    _, codes, context_kl = observe_context(model, variables, state.context, video, noise)
-    backgrounds = draw_backgrounds(model, variables, codes)
-    inputs, statistics = _read_frames(
-        model, variables, video, backgrounds, noise, state.frame, discover, train=True
-    )
+    reading, statistics = read(model, variables, state, video, noise, discover, train=True)
 
-    def advance(last: Percept, pair: tuple[_Inputs, _Inputs]) -> tuple[Percept, Any]:
+    def advance(last: Percept, pair: tuple[Reading, Reading]) -> tuple[Percept, Any]:
         before, now = pair
-        slots = _remember(model, variables, last, before.background, before.discover)
+        slots = _remember(model, variables, last, before)
         percept, kls = _perceive(model, variables, slots, now, step)
         return percept, (percept.objects, kls)
 
-    def at(times: int | slice) -> _Inputs:
-        return jax.tree.map(lambda array: array[times], inputs)
+    def at(times: int | slice) -> Reading:
+        return jax.tree.map(lambda array: array[times], reading)
 
     percept, kls = _perceive(model, variables, None, at(0), step)
     outputs = jax.tree.map(lambda array: array[None], (percept.objects, kls))
@@ -229,8 +255,10 @@ def infer(
         pairs = at(slice(-1)), at(slice(1, None))
         _, later = jax.lax.scan(recomputed(model, advance), percept, pairs)
         outputs = jax.tree.map(lambda *both: jnp.concatenate(both), outputs, later)
-    objects, kls = swap_batch_and_time(outputs)
-    return Inference(Scene(objects, codes), backgrounds, kls | {"context": context_kl}, statistics)
+    (objects, kls), seen = swap_batch_and_time((outputs, reading))
+    backgrounds = None if seen.background is None else geometry.from_planar(seen.background)
+    kls |= {"context": seen.context_kl}
+    return Inference(Scene(objects, seen.code), backgrounds, kls, statistics, seen.features)
 
 
 def imagine(

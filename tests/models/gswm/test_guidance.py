@@ -27,3 +27,15 @@ def test_each_blob_is_found_once_at_its_centre(row, column, contrast):
     assert np.flatnonzero(found).tolist() == sorted(cells)
     pixels = (np.asarray(points)[cells] + 1) / 2 * [72, 48] - 0.5
     np.testing.assert_allclose(pixels[:, ::-1], centres, atol=1e-4)
+
+
+def test_by_colour_an_object_behind_another_is_a_blob_of_its_own():
+    difference = np.zeros((48, 72, 3), np.float32)
+    difference[13:24, 19:30] = (0, 0, 1)
+    difference[13:24, 14:25] = (1, 0, 0)
+
+    def cells(tolerance):
+        config = dataclasses.replace(CONFIG, colour_tolerance=tolerance)
+        return np.flatnonzero(guidance.blobs(config, jnp.asarray(difference), jnp.int32(0))[0])
+
+    assert (cells(0.0).tolist(), cells(0.5).tolist()) == ([7], [7, 8])

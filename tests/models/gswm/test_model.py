@@ -103,6 +103,20 @@ def test_duplicate_discoveries_are_dropped(variables, overlap, survivors):
     assert (candidates.presence > 0.5).sum() == survivors
 
 
+def test_with_no_correction_an_object_coasts_and_forgets_its_depth(variables):
+    config = dataclasses.replace(CONFIG, momentum=True, depth_decay=0.25)
+    no_move = with_outputs(variables, CHANGES, {4: 0, 5: 0})
+    objects = gswm.Objects.absent(config, 1).replace(
+        motion=jnp.array([[0.1, -0.2]]), depth=jnp.array([4.0])
+    )
+    noise = jax.tree.map(lambda x: x[0, 0, :1], gswm.zero_noise(config, 1, 1).propagation)
+    imagine = jax.jit(sequences.bound(gswm.GSWM(config), no_move, "propagation.imagine"))
+    for _ in range(2):
+        objects = imagine(objects, jnp.zeros((1, config.memory_size)), noise)
+    np.testing.assert_allclose(objects.position, [[0.2, -0.4]], atol=1e-6)
+    np.testing.assert_allclose(objects.depth, [2.25])
+
+
 def test_survivors_keep_their_slots_and_newcomers_take_the_free_ones():
     old = gswm.Objects.absent(CONFIG, 3).replace(
         presence=jnp.array([0.9, 0.1, 0.8]), id=jnp.array([7, 8, 9]), slot=jnp.array([2, 0, 1])
@@ -120,6 +134,7 @@ def test_the_published_presets_leave_out_the_additions():
     for config in gswm.PRESETS.values():
         assert config.duplicate_overlap == 1 and config.discovery_norm
         assert not config.motion_features and not config.calm_start
+        assert not (config.momentum or config.depth_decay or config.colour_tolerance)
 
 
 @pytest.mark.parametrize(

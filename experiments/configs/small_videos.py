@@ -1,0 +1,87 @@
+"""The recipes of the shipped G-SWM models. docs/results.md has their scores.
+
+python -m experiments.main --config=balls_interaction_small
+"""
+
+import dataclasses
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from experiments.configs.base import phase, video_config
+from experiments.evaluators import EvaluationConfig
+from gswm_datasets import DataConfig
+from gswm_jax.models.gswm import NARROW, GSWMConfig, Ramp
+
+PRIOR = ("prior_memory", "propagation/prior")
+SINGLE_FRAME = ("image_encoder", "discovery", "decoder")
+MISFIT_LIMIT = 1.25
+
+_BALLS = dataclasses.replace(
+    NARROW,
+    interaction="ContactInteraction",
+    select_first=True,
+    momentum=True,
+    position_step=0.4,
+    proposal_margin=(0.15, 0.2),
+    discovery_dropout=0.7,
+    # Paying for presence in every frame would end the tracks of hidden objects.
+    auxiliary_presence=False,
+    misfit_limit=MISFIT_LIMIT,
+)
+# In a fine grid, a ball that peeps out behind another has a cell to itself.
+_HIDING = dataclasses.replace(_BALLS, grid=(8, 8), colour_tolerance=0.5)
+
+
+def balls_interaction() -> ConfigDict:
+    return _recipe("balls_interaction", _BALLS, objects=3, ends=(800, 2000, 4500), length=4)
+
+
+def balls_occlusion() -> ConfigDict:
+    # Colour does not say which ball is in front, so depth is read anew as they meet.
+    model = dataclasses.replace(_HIDING, depth_step=3.0, depth_decay=0.5)
+    return _recipe("balls_occlusion", model, objects=3, ends=(1500, 3500, 5000), length=5)
+
+
+def balls_two_layer() -> ConfigDict:
+    model = dataclasses.replace(_HIDING, slots=8)
+    return _recipe("balls_two_layer", model, objects=6, ends=(1000, 4000, 5500), length=6)
+
+
+def balls_two_layer_dense() -> ConfigDict:
+    model = dataclasses.replace(
+        _HIDING,
+        slots=19,
+        glimpse_size=12,
+        size_prior=Ramp.constant(-1.63),
+        proposal_margin=(0.12, 0.17),
+        conditioning_std=0.06,
+    )
+    ends = (1000, 4500, 6500)
+    return _recipe("balls_two_layer_dense", model, objects=16, ends=ends, length=6, batch_size=8)
+
+
+def _recipe(
+    data: str, model: GSWMConfig, objects: int, ends: tuple[int, ...], length: int, **train: Any
+) -> ConfigDict:
+    """Finds objects in single frames, follows them through short clips, and learns to forecast."""
+    find, follow, forecast = ends
+    prior_alone = {"objective": "forecast", "trainable": PRIOR, "slots": objects, "clips": 4000}
+    phases = {
+        "find": phase(find, 2e-3, warmup=50, objective="guided_bound", trainable=SINGLE_FRAME),
+        "follow": phase(follow, 1.5e-3, decay=0.02, warmup=100, length=length),
+        "forecast": phase(
+            forecast, 5e-3, decay=0.02, warmup=30, batch_scale=2, length=14, lead=10, **prior_alone
+        ),
+    }
+    return video_config(
+        model,
+        DataConfig(data, source="simulator"),
+        EvaluationConfig(batch_size=32, validation_episodes=64),
+        phases=phases,
+        optimiser="muon",
+        beta2=0.99,
+        steps_per_call=10,
+        validate_every=500,
+        **train,
+    )

@@ -1,0 +1,59 @@
+"""Ends lost tracks, which short training clips give presence no chance to learn."""
+
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from gswm_jax import geometry
+from gswm_jax.models.gswm.colours import alike, mean_colours
+from gswm_jax.models.gswm.config import GSWMConfig
+from gswm_jax.models.gswm.objects import Objects
+from gswm_jax.models.gswm.propagation import glimpses
+from gswm_jax.presence import is_present
+
+# An object that others hide is kept until this share of it is in view.
+_LEAST_IN_VIEW = 0.25
+
+
+def find_misfits(
+    config: GSWMConfig,
+    objects: Objects,
+    drawn: Float[Array, "object side side 4"],
+    frame: Float[Array, "height 3 width"],
+    background: Float[Array, "height 3 width"] | None,
+) -> Bool[Array, " object"]:
+    """The objects whose pictures are further from the frame than the background is."""
+    background = jnp.zeros_like(frame) if background is None else background
+    # What lies outside the frame is cropped as black, and is evidence of nothing.
+    stacked = jnp.concatenate([frame, background, jnp.ones_like(frame[:, :1])], axis=1)
+    seen, behind, inside = jnp.split(glimpses(config, stacked, objects, 0.0), [3, 6], axis=-1)
+    colour, alpha = jnp.split(drawn, [3], axis=-1)
+
+    def total(pixels: Array) -> Array:
+        return pixels.reshape(len(pixels), -1).sum(axis=1)
+
+    def misfit(weights: Array) -> Array:
+        with_it, without_it = (total(weights * (seen - x) ** 2) for x in (inside * colour, behind))
+        return ~(with_it < config.misfit_limit * without_it)
+
+    if not config.colour_tolerance:
+        return misfit(alpha)
+    colours = mean_colours(drawn)
+    is_alike = alike(config, colours, colours)
+    present = is_present(objects.presence)
+    in_view = alpha * ~_covered(config, objects, present & ~is_alike)[..., None]
+    is_hidden = total(in_view) < _LEAST_IN_VIEW * total(alpha)
+    # A track that slips onto a lookalike fits the frame, so there the younger of the two goes.
+    on_top = geometry.overlap(objects.where, objects.where) > config.duplicate_overlap
+    is_twin = (on_top & is_alike & present & (objects.id < objects.id[:, None])).any(axis=1)
+    return is_twin | (misfit(in_view) & ~is_hidden)
+
+
+def _covered(
+    config: GSWMConfig, objects: Objects, by: Bool[Array, "object other"]
+) -> Bool[Array, "object side side"]:
+    """Which of a glimpse's pixels lie in the ellipse inside some other's box."""
+    centres = geometry.pixel_centres(config.glimpse_size)
+    points = objects.position[..., None] + objects.size[..., None] * centres
+    offsets = (points[:, None] - objects.position[..., None]) / objects.size[..., None]
+    across, down = jnp.unstack(offsets**2, axis=2)
+    return ((down[..., None] + across[..., None, :] < 1) & by[..., None, None]).any(axis=1)
