@@ -1,27 +1,43 @@
-"""A convolution of one image, whose gradient stays quick inside a scan."""
+"""Convolutions of one image with few channels, and the norm that follows them."""
 
 import functools
+from collections.abc import Callable
+from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jax.ad_checkpoint import checkpoint_name
 
-FeatureMap = Float[Array, "_height _width _channel"]
-Kernel = Float[Array, "size size inputs outputs"]
+from gswm_jax.stills.tiling import FeatureMap, Kernel, convolve_on_cpu
 
 QUIET = 0.02
 """The gain of a layer that gives pixels. At full gain they start as noise brighter than white."""
 
+_KEPT = "kept"
+
+
+def frugally(layers: Callable[..., Any]) -> Callable[..., Any]:
+    """Makes `layers(module, x)` keep only what its products give for the backward pass.
+
+    Norms and activations are quicker to compute again than to stack up in a scan.
+    """
+    policies = jax.checkpoint_policies
+    policy = policies.save_from_both_policies(
+        policies.save_only_these_names(_KEPT), policies.dots_with_no_batch_dims_saveable
+    )
+    return nn.remat(layers, prevent_cse=False, policy=policy)
+
 
 class Conv(nn.Module):
-    """Pads so that the output has `ceil(side / stride)` pixels a side, and gives float32."""
+    """Pads so that the output has `ceil(zoom * side / stride)` pixels a side, and gives float32."""
 
     features: int
     size: int = 3
     stride: int = 1
     dtype: str = "float32"
     gain: float = 1.0  # of the initial weights
+    zoom: int = 1  # times that each pixel of the input is first repeated, each way
 
     @nn.compact
     def __call__(self, x: FeatureMap) -> FeatureMap:
@@ -29,36 +45,34 @@ class Conv(nn.Module):
         he = nn.initializers.variance_scaling(2 * self.gain**2, "fan_out", "normal")
         kernel = self.param("kernel", he, shape)
         bias = self.param("bias", nn.initializers.constant(0.01), (self.features,))
-        y = _convolve(x.astype(self.dtype), kernel.astype(self.dtype), self.stride)
-        return y.astype(jnp.float32) + bias
+        y = _convolve(x.astype(self.dtype), kernel.astype(self.dtype), self.stride, self.zoom)
+        return checkpoint_name(y.astype(jnp.float32) + bias, _KEPT)
 
 
-@functools.partial(jax.jit, static_argnums=2)
-def _convolve(x: FeatureMap, kernel: Kernel, stride: int) -> FeatureMap:
+@functools.partial(jax.jit, static_argnums=(2, 3))
+def _convolve(x: FeatureMap, kernel: Kernel, stride: int, zoom: int) -> FeatureMap:
     def native(x: FeatureMap, kernel: Kernel) -> FeatureMap:
-        layout = ("NHWC", "HWIO", "NHWC")
+        x, layout = x.repeat(zoom, axis=1), ("NHWC", "HWIO", "NHWC")
         return jax.lax.conv_general_dilated(
             x[None], kernel, (stride, stride), "SAME", dimension_numbers=layout
         )[0]
 
-    # Inside a loop, XLA's CPU backend takes 5 to 35 times as long over a convolution's gradient.
-    product = functools.partial(_as_product, stride=stride)
-    return jax.lax.platform_dependent(
-        x, kernel, cpu=jax.checkpoint(product, prevent_cse=False), default=native
-    )
+    def tiled(x: FeatureMap, kernel: Kernel) -> FeatureMap:
+        return convolve_on_cpu(x, kernel, stride, zoom)
+
+    return jax.lax.platform_dependent(x.repeat(zoom, axis=0), kernel, cpu=tiled, default=native)
 
 
-def _as_product(x: FeatureMap, kernel: Kernel, stride: int) -> FeatureMap:
-    """A row's taps widen the input and a column's the output, so neither grows by their square."""
-    size = len(kernel)
-    padding = jax.lax.padtype_to_pads(x.shape[:2], (size, size), (stride, stride), "SAME")
-    x = jnp.pad(x, [*padding, (0, 0)])
+class LayerNorm(nn.Module):
+    """Over a whole map, with a gain and a bias for each channel.
 
-    def tap(values: Array, offset: int, axis: int) -> Array:
-        end = values.shape[axis] - size + 1 + offset
-        return jax.lax.slice_in_dim(values, offset, end, stride, axis)
+    Model files number it along with Flax's class of this name.
+    """
 
-    wide = jnp.concatenate([tap(x, column, 1) for column in range(size)], axis=-1)
-    rows = wide @ jnp.concatenate(list(kernel.reshape(size, wide.shape[-1], -1)), axis=-1)
-    parts = [tap(part, row, 0) for row, part in enumerate(jnp.split(rows, size, axis=-1))]
-    return functools.reduce(jnp.add, parts)
+    @nn.compact
+    def __call__(self, x: FeatureMap) -> FeatureMap:
+        scale = self.param("scale", nn.initializers.ones, x.shape[-1:])
+        bias = self.param("bias", nn.initializers.zeros, x.shape[-1:])
+        mean, power = checkpoint_name((x.mean(), (x * x).mean()), _KEPT)
+        gain = scale * jax.lax.rsqrt(jnp.maximum(power - mean**2, 0) + 1e-5)
+        return x * gain + (bias - mean * gain)

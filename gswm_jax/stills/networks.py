@@ -12,7 +12,8 @@ from gswm_jax.distributions import Gaussian
 from gswm_jax.geometry import from_planar, to_planar
 from gswm_jax.layers import LSTM, Dense, Memory
 from gswm_jax.stills.config import StillConfig
-from gswm_jax.stills.convolution import Conv, FeatureMap
+from gswm_jax.stills.convolution import Conv, LayerNorm, frugally
+from gswm_jax.stills.tiling import FeatureMap
 
 Activation = Callable[[Array], Array]
 
@@ -57,13 +58,9 @@ def convolution(
     size: int = 3,
     stride: int = 1,
     activation: Activation = nn.relu,
+    zoom: int = 1,
 ) -> FeatureMap:
-    norm = nn.LayerNorm(epsilon=1e-5, reduction_axes=(0, 1, 2))
-    return activation(norm(Conv(features, size, stride, config.dtype)(x)))
-
-
-def upsample(x: FeatureMap) -> FeatureMap:
-    return x.repeat(2, axis=0).repeat(2, axis=1)
+    return activation(LayerNorm()(Conv(features, size, stride, config.dtype, zoom=zoom)(x)))
 
 
 def gaussian_from(outputs: Float[Array, " outputs"]) -> Gaussian:
@@ -77,11 +74,15 @@ class Encoder(nn.Module):
 
     @nn.compact
     def __call__(self, planes: Float[Array, "height plane width"]) -> Float[Array, " feature"]:
-        x = planes
-        if not self.config.narrow:
-            x = from_planar(x)
-            for features, stride in ((8, 1), (8, 2), (16, 1), (16, 2)):
-                x = convolution(self.config, x, features, stride=stride)
+        if self.config.narrow:
+            return hidden(self.config, planes.ravel(), self.config.widths(1))
+        return self._convolve(planes)
+
+    @frugally
+    def _convolve(self, planes: Float[Array, "height plane width"]) -> Float[Array, " feature"]:
+        x = from_planar(planes)
+        for features, stride in ((8, 1), (8, 2), (16, 1), (16, 2)):
+            x = convolution(self.config, x, features, stride=stride)
         return hidden(self.config, x.ravel(), self.config.widths(1))
 
 
@@ -118,9 +119,14 @@ class PatchDecoder(nn.Module):
         if config.narrow:
             pixels = Head(config, config.widths(1), side * self.channels * side)(code)
             return pixels.reshape(side, self.channels, side)
-        x = hidden(config, code, [config.hidden_size, (side // 4) ** 2 * 16])
-        x = convolution(config, upsample(x.reshape(side // 4, side // 4, 16)), 16)
-        x = convolution(config, upsample(convolution(config, x, 8)), 8)
+        return self._convolve(code)
+
+    @frugally
+    def _convolve(self, code: Float[Array, " code"]) -> Float[Array, "side channel side"]:
+        config, grid = self.config, self.config.patch_size // 4
+        x = hidden(config, code, [config.hidden_size, grid**2 * 16]).reshape(grid, grid, 16)
+        for features, zoom in ((16, 2), (8, 1), (8, 2)):
+            x = convolution(config, x, features, zoom=zoom)
         return to_planar(Conv(self.channels, dtype=config.dtype, gain=self.gain)(x))
 
 

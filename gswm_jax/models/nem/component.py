@@ -11,14 +11,9 @@ from gswm_jax.geometry import from_planar, paste, to_planar
 from gswm_jax.layers import Dense
 from gswm_jax.models.nem.config import NEMConfig
 from gswm_jax.stills.attention import FocusedEncoder, Picture, overview
-from gswm_jax.stills.convolution import QUIET, Conv
+from gswm_jax.stills.convolution import QUIET, Conv, frugally
 from gswm_jax.stills.focus import contrast, find_focus, likeness
-from gswm_jax.stills.networks import (
-    FlatPatchDecoder,
-    convolution,
-    hidden,
-    upsample,
-)
+from gswm_jax.stills.networks import FlatPatchDecoder, convolution, hidden
 
 State = Float[Array, " state"]
 
@@ -52,6 +47,7 @@ class Component(nn.Module):
         patch = FlatPatchDecoder(config)(output)
         return state, background[:, None] + paste(patch, focus.window(config), config.frame_size)
 
+    @frugally
     def _encode(self, errors: Picture) -> Float[Array, " feature"]:
         config, x = self.config, from_planar(errors)
         if config.whiten:
@@ -65,11 +61,12 @@ class Component(nn.Module):
         state = jax.nn.sigmoid(drive.astype(jnp.float32))
         return state, nn.LayerNorm(epsilon=1e-5)(state)
 
+    @frugally
     def _decode(self, output: State) -> Picture:
         config, (height, width) = self.config, self.config.frame_size
         grid = (math.ceil(height / 8), math.ceil(width / 8), _FEATURES[-1])
         x = hidden(config, output, [config.hidden_size, math.prod(grid)]).reshape(grid)
         for features in _FEATURES[-2::-1]:
-            x = convolution(config, upsample(x), features, _KERNEL)
-        x = Conv(config.channels, _KERNEL, dtype=config.dtype, gain=QUIET)(upsample(x))
+            x = convolution(config, x, features, _KERNEL, zoom=2)
+        x = Conv(config.channels, _KERNEL, dtype=config.dtype, gain=QUIET, zoom=2)(x)
         return to_planar(x[:height, :width])
