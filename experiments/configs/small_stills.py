@@ -51,6 +51,8 @@ def gmioo_digits() -> ConfigDict:
         gmioo.NARROW,
         hidden_size=128,
         shape_size=16,
+        iterations=6,
+        training_iterations=1,
         patch_size=24,
         object_size=22 / 48,
         fixed_size=True,

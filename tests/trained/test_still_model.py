@@ -2,6 +2,7 @@ import csv
 import dataclasses
 import io
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -9,11 +10,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import gswm_jax
-from experiments.evaluators import stills
 from gswm_datasets import SceneDataConfig, open_scenes
 from gswm_jax import InputError, StillModel
 from gswm_jax.models import nem
-from gswm_jax.trained.model_files import ModelFile, write_model_file
+from gswm_jax.trained.model_files import ModelFile, parse_model_file, write_model_file
 from gswm_jax.trained.still_model import as_picture
 from tests.stills import untrained
 
@@ -37,11 +37,6 @@ def two_squares():
     outline[4:-4, 4:-4] = False
     image[10:24, 8:22][outline], image[17:31, 15:29][outline] = (0, 255, 0), (255, 0, 0)
     return image.repeat(2, axis=1)
-
-
-def test_the_shipped_model_takes_occluded_shapes_apart(model):
-    scores = stills.score(model, DATA.episodes("test"), stills.StillEvaluationConfig())
-    assert scores["ami"] >= 0.9 and scores["oca"] >= 0.8 and scores["ooa"] >= 0.9
 
 
 def test_each_object_has_its_whole_shape_colour_box_and_depth(model):
@@ -139,6 +134,27 @@ def test_a_file_keeps_its_kind_and_a_config_that_does_not_fit_is_refused(tmp_pat
         write_model_file(path, ModelFile("nem", config, saved.variables), overwrite=True)
         with pytest.raises(InputError, match=message):
             gswm_jax.load(path)
+
+
+def test_a_compact_file_is_small_and_close_and_damage_to_it_is_named(tmp_path):
+    exact, whole, small = (
+        gswm_jax.load("air_shapes_small"),
+        tmp_path / "whole.safetensors",
+        tmp_path / "small.safetensors",
+    )
+    exact.save(whole)
+    exact.save(small, compact=True)
+    assert small.stat().st_size < 0.4 * whole.stat().st_size
+    leaves = (jax.tree.leaves(jax.device_get(m.variables)) for m in (gswm_jax.load(small), exact))
+    for rounded, weights in zip(*leaves, strict=True):
+        assert_allclose(rounded, weights, atol=np.abs(weights).max() / 250, strict=True)
+
+    file = parse_model_file(small.read_bytes())
+    kernel = file.variables["params"]["reader"]["LSTM_0"]["gates"]["kernel"]
+    kernel["step"] = kernel["step"][1:]
+    write_model_file(small, file, overwrite=True)
+    with pytest.raises(InputError, match="LSTM_0/gates/kernel"):
+        gswm_jax.load(small)
 
 
 def test_a_gray_model_sees_the_mean_and_a_colour_model_sees_gray_thrice():

@@ -18,6 +18,7 @@ class GMIOOConfig(AttentionConfig):
 
     # Over these steps, the gradient turns from the blended picture's error to the bound's.
     mixture_steps: Steps = (19_500, 39_000)
+    training_iterations: int = 0  # unless 0, training refines at most so often
     reorder: bool = False  # sort the layers after each pass
     sharpness: int = 1  # multiplies the log-odds of a shape, once it is pasted
 
@@ -33,6 +34,7 @@ class GMIOOConfig(AttentionConfig):
         self.require(self.alpha > 0, "alpha", "positive")
         self.require(self.initialiser in ("network", "random"), "initialiser", "network or random")
         self.require_within(int(self.initialiser == "random"), MAX_ITERATIONS, "iterations")
+        self.require_within(0, MAX_ITERATIONS, "training_iterations")
         self.require_in_order("mixture_steps")
         self.require_within(1, 8, "sharpness")
         self.require(self.first_sigma >= 0, "first_sigma", "0 or more")

@@ -66,9 +66,9 @@ class Inference(nn.Module):
         self.box_head, self.heads = BoxHead(config), SlotHeads(config)
         self.background_head = BackgroundHead(config)
 
-    def __call__(self, image: Picture, key: Key[Array, ""] | None) -> Belief:
+    def __call__(self, image: Picture, key: Key[Array, ""] | None, iterations: int) -> Belief:
         """The belief after each pass that the loss counts, stacked."""
-        config, passes = self.config, self.config.iterations + 1
+        config, passes = self.config, iterations + 1
         latents = 4 + config.shape_size + config.colour_size
         noise = _Noise(
             normal_noise(key, OBJECT_NOISE, passes, config.slots, latents),
@@ -76,7 +76,7 @@ class Inference(nn.Module):
         )
         first = self._initialise(image, _Noise(*(part[0] for part in noise)), key)
         stacked = jax.tree.map(lambda leaf: leaf[None], first)
-        if not config.iterations:
+        if not iterations:
             return stacked
 
         def refine(module: Inference, belief: Belief, noise: _Noise) -> tuple[Belief, Belief]:

@@ -30,13 +30,16 @@ class GMIOO(StillNetwork):
     def __call__(
         self, image: Picture, key: Key[Array, ""] | None = None, step: ArrayLike = 0
     ) -> tuple[Terms, Terms]:
-        passes = self.inference(image, key)
-        terms = jax.vmap(lambda belief: negative_bound(self.config, image, belief, step))(passes)
+        config = self.config
+        iterations = min(config.training_iterations or config.iterations, config.iterations)
+        passes = self.inference(image, key, iterations)
+        terms = jax.vmap(lambda belief: negative_bound(config, image, belief, step))(passes)
         objects = (passes.slots.logit[-1] > 0).sum(dtype=jnp.float32)
         return jax.tree.map(jnp.mean, terms), {"objects": objects}
 
     def decompose(self, image: Picture, key: Key[Array, ""] | None = None) -> Decomposition:
-        belief = jax.tree.map(lambda leaf: leaf[-1], self.inference(image, key))
+        passes = self.inference(image, key, self.config.iterations)
+        belief = jax.tree.map(lambda leaf: leaf[-1], passes)
         slots, presence = belief.slots, jax.nn.sigmoid(belief.slots.logit)
         if key is None:
             present = slots.logit > 0

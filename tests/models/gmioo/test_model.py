@@ -1,4 +1,6 @@
 import dataclasses
+import functools
+import re
 
 import chex
 import jax
@@ -70,7 +72,7 @@ def test_strictness_changes_the_gradient_and_never_the_bound():
     )
     config = dataclasses.replace(config, narrow=True, background="known", fixed_size=True)
     network, image = GMIOO(config), untrained.image(config)
-    infer = untrained.quickly(lambda v: network.bind(v).inference(image, None))
+    infer = untrained.quickly(lambda v: network.bind(v).inference(image, None, 0))
     belief = jax.tree.map(lambda leaf: leaf[0], infer(untrained.random_weights(network)))
     np.testing.assert_array_equal(belief.slots.box[:, :2], config.object_size)
 
@@ -89,3 +91,16 @@ def test_strictness_changes_the_gradient_and_never_the_bound():
     zeta = jax.nn.sigmoid(belief.slots.logit)
     charged = late["presence"] - early["presence"]
     np.testing.assert_allclose(charged, 40 * zeta * (1 - zeta), rtol=1e-4)
+
+
+def test_training_may_refine_less_than_decomposing_does():
+    def program(method, **fields):
+        network = GMIOO(dataclasses.replace(SMALL, narrow=True, **fields))
+        variables = jax.eval_shape(network.fresh, jax.random.key(0))
+        apply = functools.partial(network.apply, method=method)
+        return re.findall(r"length=(\d+)", str(jax.make_jaxpr(apply)(variables, image)))
+
+    image = untrained.image(SMALL)
+    training = program("__call__", iterations=7, training_iterations=5)
+    assert "5" in training and "7" not in training
+    assert "7" in program("decompose", iterations=7, training_iterations=5)
