@@ -83,13 +83,12 @@ def _off_each_other(
 
     reach = radius[:, :, None] + radius[:, None]
     offset = (position[:, :, None] - position[:, None]) / reach
-    relative = speed[:, :, None] - speed[:, None]
-    move = relative / reach
+    move = (speed[:, :, None] - speed[:, None]) / reach
     now, then = (jnp.sqrt(dot(x, x) + 1e-6) for x in (offset, offset + move))
     after_contact = jnp.clip((1 - then) / jnp.maximum(now - then, 1e-3), 0, 1)
     normal = offset + (1 - after_contact) * move
-    closing = jnp.minimum(dot(relative, normal), 0) / (dot(normal, normal) + 1e-3)
-    kicks = jnp.where(then < 1, -firmness * closing, 0) * normal
+    closing = jnp.minimum(dot(move, normal), 0) / (dot(normal, normal) + 1e-3)
+    kicks = jnp.where(then < 1, -firmness * closing, 0) * normal * reach
     return (after_contact * kicks).sum(axis=-1), kicks.sum(axis=-1)
 
 

@@ -10,18 +10,20 @@ from gswm_jax.models.gswm.objects import Objects
 from gswm_jax.models.gswm.propagation import glimpses
 from gswm_jax.presence import is_present
 
-# An object that others hide is kept until this share of it is in view.
-_LEAST_IN_VIEW = 0.25
+_LEAST_IN_VIEW = 0.25  # the share of an object that must show for its fit to be judged
+# A phantom can ride behind an object for ever. So presence is raised to this power in each hidden
+# frame, which ends an unsure track within a few frames and a sure one after about 15.
+_DOUBT = 1.5
 
 
-def find_misfits(
+def revised_presence(
     config: GSWMConfig,
     objects: Objects,
     drawn: Float[Array, "object side side 4"],
     frame: Float[Array, "height 3 width"],
     background: Float[Array, "height 3 width"] | None,
-) -> Bool[Array, " object"]:
-    """The objects whose pictures are further from the frame than the background is."""
+) -> Float[Array, " object"]:
+    """Zero for the objects whose pictures are further from the frame than the background is."""
     background = jnp.zeros_like(frame) if background is None else background
     # What lies outside the frame is cropped as black, and is evidence of nothing.
     stacked = jnp.concatenate([frame, background, jnp.ones_like(frame[:, :1])], axis=1)
@@ -36,7 +38,7 @@ def find_misfits(
         return ~(with_it < config.misfit_limit * without_it)
 
     if not config.colour_tolerance:
-        return misfit(alpha)
+        return jnp.where(misfit(alpha), 0, objects.presence)
     colours = mean_colours(drawn)
     is_alike = alike(config, colours, colours)
     present = is_present(objects.presence)
@@ -45,7 +47,8 @@ def find_misfits(
     # A track that slips onto a lookalike fits the frame, so there the younger of the two goes.
     on_top = geometry.overlap(objects.where, objects.where) > config.duplicate_overlap
     is_twin = (on_top & is_alike & present & (objects.id < objects.id[:, None])).any(axis=1)
-    return is_twin | (misfit(in_view) & ~is_hidden)
+    presence = objects.presence ** jnp.where(is_hidden | ~present, _DOUBT, 1 / _DOUBT)
+    return jnp.where(is_twin | (misfit(in_view) & ~is_hidden), 0, presence)
 
 
 def _covered(

@@ -17,7 +17,7 @@ from gswm_jax.models.gswm.context import Context
 from gswm_jax.models.gswm.discovery import Discovery
 from gswm_jax.models.gswm.interaction import PairwiseInteraction
 from gswm_jax.models.gswm.memory import ObjectMemory, run_if
-from gswm_jax.models.gswm.misfits import find_misfits
+from gswm_jax.models.gswm.misfits import revised_presence
 from gswm_jax.models.gswm.noise import Noise, zero_noise
 from gswm_jax.models.gswm.objects import Flag, Memories, Objects, Percept, Slots
 from gswm_jax.models.gswm.propagation import Propagation, glimpses
@@ -118,8 +118,9 @@ class GSWM(nn.Module):
         return percept, jax.tree.map(jnp.add, kls, discovery_kls)
 
     def drop_misfits(self, objects: Objects, frame: Planar, background: Planar | None) -> Objects:
-        misfits = find_misfits(self.config, objects, self.decoder(objects.what), frame, background)
-        return objects.replace(presence=jnp.where(misfits, 0, objects.presence))
+        drawn = self.decoder(objects.what)
+        presence = revised_presence(self.config, objects, drawn, frame, background)
+        return objects.replace(presence=presence)
 
     def colours(self, objects: Objects) -> Float[Array, "object 3"]:
         return jax.lax.stop_gradient(mean_colours(self.decoder(objects.what)))
