@@ -1,6 +1,7 @@
 """Convolutions of one image with few channels, and the norm that follows them."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax.ad_checkpoint import checkpoint_name
+from jaxtyping import Array, Key
 
 from gswm_jax.stills.tiling import FeatureMap, Kernel, convolve_on_cpu
 
@@ -29,6 +31,12 @@ def frugally(layers: Callable[..., Any]) -> Callable[..., Any]:
     return nn.remat(layers, prevent_cse=False, policy=policy)
 
 
+def _he_by_fan_out(key: Key[Array, ""], shape: tuple[int, ...], gain: float) -> Kernel:
+    # Drawn flat, since the same numbers on four axes take seconds to compile.
+    std = gain * math.sqrt(2 / (shape[0] * shape[1] * shape[3]))
+    return (std * jax.random.normal(key, (math.prod(shape),))).reshape(shape)
+
+
 class Conv(nn.Module):
     """Pads so that the output has `ceil(zoom * side / stride)` pixels a side, and gives float32."""
 
@@ -42,8 +50,7 @@ class Conv(nn.Module):
     @nn.compact
     def __call__(self, x: FeatureMap) -> FeatureMap:
         shape = (self.size, self.size, x.shape[-1], self.features)
-        he = nn.initializers.variance_scaling(2 * self.gain**2, "fan_out", "normal")
-        kernel = self.param("kernel", he, shape)
+        kernel = self.param("kernel", functools.partial(_he_by_fan_out, gain=self.gain), shape)
         bias = self.param("bias", nn.initializers.constant(0.01), (self.features,))
         y = _convolve(x.astype(self.dtype), kernel.astype(self.dtype), self.stride, self.zoom)
         return checkpoint_name(y.astype(jnp.float32) + bias, _KEPT)
