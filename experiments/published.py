@@ -66,3 +66,11 @@ PUBLISHED: dict[str, dict[str, Published]] = {
     for (model, placement, table), figures in zip(_COLUMNS, row, strict=True)
 }
 """The first score of each is its main one, and higher is better."""
+
+_SHIPPED = {f"{name}_small": name for name in _MOTA} | {
+    "gmioo_shapes_small": "gmioo:shapes_rgb1_occluded",
+    "gmioo_digits_small": "gmioo:digits_gray_occluded",
+    "air_shapes_small": "air:shapes_rgb1_separate",
+    "nem_shapes_small": "nem:shapes_rgb1_separate",
+}
+PUBLISHED |= {name: PUBLISHED[experiment] for name, experiment in _SHIPPED.items()}

@@ -4,7 +4,6 @@ python -m experiments.main --config=balls_interaction_small
 """
 
 import dataclasses
-from typing import Any
 
 from ml_collections import ConfigDict
 
@@ -28,19 +27,22 @@ _BALLS = dataclasses.replace(
     # Paying for presence in every frame would end the tracks of hidden objects.
     auxiliary_presence=False,
     misfit_limit=MISFIT_LIMIT,
+    twin_overlap=0.3,
 )
 # In a fine grid, a ball that peeps out behind another has a cell to itself.
 _HIDING = dataclasses.replace(_BALLS, grid=(8, 8), colour_tolerance=0.5)
 
 
 def balls_interaction() -> ConfigDict:
-    return _recipe("balls_interaction", _BALLS, objects=3, ends=(800, 2000, 4500), length=4)
+    return _recipe("balls_interaction", _BALLS, objects=3, ends=(800, 2000, 8000), length=4)
 
 
 def balls_occlusion() -> ConfigDict:
     # Colour does not say which ball is in front, so depth is read anew as they meet.
     model = dataclasses.replace(_HIDING, depth_step=3.0, depth_decay=0.5)
-    return _recipe("balls_occlusion", model, objects=3, ends=(1500, 3500, 5000), length=5)
+    config = _recipe("balls_occlusion", model, objects=3, ends=(1500, 3500, 5000), length=5)
+    config.train.phases.forecast.restart = False
+    return config
 
 
 def balls_two_layer() -> ConfigDict:
@@ -57,22 +59,24 @@ def balls_two_layer_dense() -> ConfigDict:
         proposal_margin=(0.12, 0.17),
         conditioning_std=0.06,
     )
-    ends = (1000, 4500, 6500)
-    return _recipe("balls_two_layer_dense", model, objects=16, ends=ends, length=6, batch_size=8)
+    config = _recipe("balls_two_layer_dense", model, objects=16, ends=(1000, 4500, 6500), length=6)
+    config.train.batch_size = 8
+    config.train.phases.forecast.restart = False
+    return config
 
 
 def _recipe(
-    data: str, model: GSWMConfig, objects: int, ends: tuple[int, ...], length: int, **train: Any
+    data: str, model: GSWMConfig, objects: int, ends: tuple[int, int, int], length: int
 ) -> ConfigDict:
     """Finds objects in single frames, follows them through short clips, and learns to forecast."""
     find, follow, forecast = ends
-    prior_alone = {"objective": "forecast", "trainable": PRIOR, "slots": objects, "clips": 4000}
+    # What the bound leaves in the prior can be a worse start for forecasting than new weights.
+    prior_alone = {"objective": "forecast", "trainable": PRIOR, "restart": True}
+    tracks = {"slots": objects, "clips": 4000, "length": 14, "lead": 10, "batch_scale": 2}
     phases = {
         "find": phase(find, 2e-3, warmup=50, objective="guided_bound", trainable=SINGLE_FRAME),
         "follow": phase(follow, 1.5e-3, decay=0.02, warmup=100, length=length),
-        "forecast": phase(
-            forecast, 5e-3, decay=0.02, warmup=30, batch_scale=2, length=14, lead=10, **prior_alone
-        ),
+        "forecast": phase(forecast, 5e-3, decay=0.02, warmup=30, **prior_alone, **tracks),
     }
     return video_config(
         model,
@@ -83,5 +87,4 @@ def _recipe(
         beta2=0.99,
         steps_per_call=10,
         validate_every=500,
-        **train,
     )

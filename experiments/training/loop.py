@@ -24,7 +24,15 @@ from experiments.training.divergence import MAX_SKIPPED_STEPS, culprit
 from experiments.training.profiling import Profile
 from experiments.training.progress import Best
 from experiments.training.schedule import Phase, Schedule
-from experiments.training.step import Stepper, TrainState, fresh_state, replicate
+from experiments.training.step import (
+    INIT_STREAM,
+    Stepper,
+    TrainState,
+    fresh_state,
+    replicate,
+    restarted,
+    stream,
+)
 from experiments.training.stopping import stop_requests
 from experiments.training.task import Objective, Task, Variables
 
@@ -60,13 +68,18 @@ class Loop:
                 for (phase, stop), after in itertools.zip_longest(remaining, remaining[1:]):
                     step = int(state.step)
                     if not phase.continues(schedule.phase_before(step)):
-                        state = fresh_state(schedule, phase, state.variables, step)
+                        state = fresh_state(schedule, phase, self._start_of(phase, state), step)
                     state = self._run_phase(phase, replicate(state), stop, after and after[0])
                 if self._progress.best.step < 0:
                     # The run was stopped before any validation, and now ends where it stood.
                     self._validate(schedule.phase_before(step), state)
                     self._save(state)
         return self._progress.best
+
+    def _start_of(self, phase: Phase, state: TrainState) -> Variables:
+        if not phase.restart:
+            return state.variables
+        return restarted(phase, state.variables, self._task.init(stream(self._seed, INIT_STREAM)))
 
     def _stepper_for(self, phase: Phase, objective: Objective) -> Stepper:
         return Stepper(self._schedule, phase, objective, self._seed)

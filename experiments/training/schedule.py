@@ -25,6 +25,7 @@ class Phase:
     objective: str = "bound"  # one of the task's
     trainable: tuple[str, ...] = ("",)  # prefixes of parameter paths, such as "propagation/prior"
     frozen: tuple[str, ...] = ()  # exceptions to those
+    restart: bool = False  # what it trains begins again from its first weights
     batch_scale: int = 1  # times `train.batch_size`
     length: int = 1  # frames in a clip
     slots: int = 0  # in place of the model's, in this phase's training steps
@@ -43,7 +44,8 @@ class Phase:
     def continues(self, earlier: "Phase") -> bool:
         """Whether the optimiser's moments still mean the same."""
         fields = ("objective", "trainable", "frozen")
-        return all(getattr(self, field) == getattr(earlier, field) for field in fields)
+        same = all(getattr(self, field) == getattr(earlier, field) for field in fields)
+        return self == earlier or (same and not self.restart)
 
 
 @dataclasses.dataclass(frozen=True)

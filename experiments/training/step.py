@@ -54,6 +54,10 @@ def _with(variables: Variables, trainable: dict[str, Array]) -> Variables:
     return {**variables, "params": traverse_util.unflatten_dict(flat, sep="/")}
 
 
+def restarted(phase: Phase, variables: Variables, first: Variables) -> Variables:
+    return _with(variables, trainable_parameters(phase, first))
+
+
 def fresh_state(schedule: Schedule, phase: Phase, variables: Variables, step: int) -> TrainState:
     """A state on the host, with an optimiser that has seen nothing."""
     start = jax.jit(optimiser_for(schedule).init)

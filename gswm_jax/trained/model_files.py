@@ -21,7 +21,7 @@ from gswm_jax.trained.writing import PathLike, as_path, drafting
 Config = TypeVar("Config")
 
 SUFFIX = ".safetensors"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 had no compact matrices
 MAX_FILE_BYTES = 4 * 2**30
 
 _HEADER_KEY = "gswm_jax"

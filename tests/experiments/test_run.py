@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import experiments
+from experiments.training.step import INIT_STREAM, stream
 from gswm_jax import InputError
 from tests.experiments import runs, toy
 
@@ -63,6 +64,19 @@ def test_raising_steps_trains_on_across_phases(unbroken, tmp_path):
         train(tmp_path, train__steps=steps)
         assert runs.saved_steps(tmp_path)[-1] == steps
     assert runs.same(runs.checkpoint(tmp_path), runs.checkpoint(unbroken))
+
+
+def test_a_phase_can_restart_what_it_trains_and_does_so_once(tmp_path):
+    still = {"train__phases__fine__restart": True, "train__phases__fine__learning_rate": 1e-9}
+    train(tmp_path / "still", **still)
+    first = toy.ToyTask(runs.config_with()).init(stream(0, INIT_STREAM))["params"]
+    last = runs.weights(runs.checkpoint(tmp_path / "still"))
+    np.testing.assert_allclose(last["params/body"], first["body"], atol=1e-6)
+
+    for folder, stops in (("whole", [40]), ("broken", [20, 25, 40])):
+        for steps in stops:
+            train(tmp_path / folder, train__steps=steps, train__phases__fine__restart=True)
+    assert runs.same(*(runs.checkpoint(tmp_path / folder) for folder in ("whole", "broken")))
 
 
 def test_a_finished_run_is_only_scored_again(unbroken, trained):

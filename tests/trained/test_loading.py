@@ -42,6 +42,15 @@ def test_a_file_and_its_workdir_give_the_model_back(path):
         chex.assert_trees_all_equal(loaded.variables, untrained.model().variables)
 
 
+def test_a_file_of_format_1_opens_without_the_later_settings(path):
+    later = ("momentum", "depth_decay", "colour_tolerance", "select_first", "twin_overlap")
+    config = {k: v for k, v in dataclasses.asdict(untrained.CONFIG).items() if k not in later}
+    header = {"format_version": 1, "kind": "gswm", "config": config, "frame_stride": 1}
+    arrays = safetensors.numpy.load_file(path)
+    safetensors.numpy.save_file(arrays, path, {"gswm_jax": json.dumps(header)})
+    assert gswm_jax.load(path).network == untrained.model().network
+
+
 def test_saving_keeps_an_existing_file(path):
     before = path.read_bytes()
     with pytest.raises(InputError, match="already exists"):
@@ -64,7 +73,7 @@ def test_a_part_of_ones_own_must_be_supplied(path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2, "new": 1}, "upgrade gswm-jax"),
+        ({"format_version": 3, "new": 1}, "upgrade gswm-jax"),
         ({"format_version": "1"}, "format_version must be of type int"),
         ({"kind": "other"}, "Unknown kind of model"),
         ({"frame_stride": 0}, "frame_stride must be"),

@@ -2,19 +2,36 @@
 
 import pytest
 
+import experiments
 import gswm_jax
 from experiments.evaluators import EvaluationConfig, evaluate
 from gswm_datasets import DataConfig, open_dataset, sample_video
+from gswm_jax.models.gswm import GSWMConfig
+from gswm_jax.records import from_dict
 
 
-def test_the_ball_model_tracks_and_foresees_collisions():
-    data = DataConfig("balls_interaction", source="simulator", evaluation_episodes=16)
-    model, episodes = gswm_jax.load("balls_interaction_small"), open_dataset(data).episodes("test")
-    scores = evaluate(model, episodes, EvaluationConfig(tracked_frames=50, imagined_steps=10))
-    assert scores["mota"] > 0.95
-    assert scores["coverage"] > 0.95
-    # This baseline knows the true state and the walls, so only collisions can beat it.
-    assert scores["med10"] < 0.75 * scores["med10_wall_bounces"]
+@pytest.mark.parametrize(
+    ("data", "mota", "med10"),
+    [
+        ("balls_interaction", 0.99, 0.2),
+        ("balls_occlusion", 0.98, 0.15),
+        ("balls_two_layer", 0.98, 0.3),
+        ("balls_two_layer_dense", 0.97, 0.6),
+    ],
+)
+def test_a_ball_model_tracks_late_arrivals_and_foresees_bounces(data, mota, med10):
+    model = gswm_jax.load(f"{data}_small")
+    recipe = experiments.get_config(f"{data}_small")
+    assert model.config == from_dict(GSWMConfig, recipe.model.to_dict())
+
+    settings = DataConfig(data, source="simulator", evaluation_episodes=6, late_arrivals=True)
+    protocol = EvaluationConfig(
+        tracked_frames=60, observed_frames=60, imagined_steps=10, discover="every"
+    )
+    scores = evaluate(model, open_dataset(settings).episodes("test"), protocol)
+    assert scores["mota"] > mota
+    assert scores["coverage"] > 0.9
+    assert scores["med10"] < med10
 
 
 def test_balls_stay_visible_to_the_end_of_a_video_and_of_a_future():

@@ -89,6 +89,7 @@ class GSWMConfig:
     momentum: bool = False  # an object repeats its last move, unless the networks correct it
     depth_decay: float = 0.0  # the share of its depth that an object forgets in a frame
     colour_tolerance: float = 0.0  # how far apart in RGB two colours can be and still match
+    twin_overlap: float = 1.0  # with `misfit_limit`: end the younger of two tracks above this IoU
     select_first: bool = False  # only the objects that selection keeps interact, new with old
 
     def __post_init__(self) -> None:

@@ -37,18 +37,19 @@ def revised_presence(
         with_it, without_it = (total(weights * (seen - x) ** 2) for x in (inside * colour, behind))
         return ~(with_it < config.misfit_limit * without_it)
 
+    presence, present = objects.presence, is_present(objects.presence)
+    # A track that slips onto a lookalike fits the frame, so there the younger of the two goes.
+    twins = geometry.overlap(objects.where, objects.where) > config.twin_overlap
+    twins &= present & (objects.id < objects.id[:, None]) & (config.twin_overlap < 1)
     if not config.colour_tolerance:
-        return jnp.where(misfit(alpha), 0, objects.presence)
+        return jnp.where(twins.any(axis=1) | misfit(alpha), 0, presence)
+
     colours = mean_colours(drawn)
     is_alike = alike(config, colours, colours)
-    present = is_present(objects.presence)
     in_view = alpha * ~_covered(config, objects, present & ~is_alike)[..., None]
     is_hidden = total(in_view) < _LEAST_IN_VIEW * total(alpha)
-    # A track that slips onto a lookalike fits the frame, so there the younger of the two goes.
-    on_top = geometry.overlap(objects.where, objects.where) > config.duplicate_overlap
-    is_twin = (on_top & is_alike & present & (objects.id < objects.id[:, None])).any(axis=1)
-    presence = objects.presence ** jnp.where(is_hidden | ~present, _DOUBT, 1 / _DOUBT)
-    return jnp.where(is_twin | (misfit(in_view) & ~is_hidden), 0, presence)
+    presence **= jnp.where(is_hidden | ~present, _DOUBT, 1 / _DOUBT)
+    return jnp.where((twins & is_alike).any(axis=1) | (misfit(in_view) & ~is_hidden), 0, presence)
 
 
 def _covered(

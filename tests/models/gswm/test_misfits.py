@@ -11,7 +11,7 @@ from gswm_jax.models import gswm
 from gswm_jax.models.gswm.misfits import revised_presence
 
 RED, BLUE = (1, 0, 0), (0, 0, 1)
-PLAIN = dataclasses.replace(gswm.NARROW, misfit_limit=1.25)
+PLAIN = dataclasses.replace(gswm.NARROW, misfit_limit=1.25, twin_overlap=0.3)
 BY_COLOUR = dataclasses.replace(PLAIN, colour_tolerance=0.5)
 
 
@@ -43,10 +43,11 @@ def test_a_track_on_nothing_is_ended(config):
 
 def test_colours_excuse_an_object_that_another_hides():
     scene = [(31, BLUE), (32, RED)]
-    assert misfits(PLAIN, scene, scene) == [True, False]
+    assert misfits(dataclasses.replace(PLAIN, twin_overlap=1.0), scene, scene) == [True, False]
     assert misfits(BY_COLOUR, scene, scene) == [False, False]
     assert misfits(BY_COLOUR, scene, scene, presence=0.6) == [True, False]
 
 
-def test_the_younger_of_two_tracks_on_one_object_is_ended():
-    assert misfits(BY_COLOUR, [(32, RED)], [(33, RED), (32, RED)]) == [False, True]
+@pytest.mark.parametrize("config", [PLAIN, BY_COLOUR])
+def test_the_younger_of_two_tracks_on_one_object_is_ended(config):
+    assert misfits(config, [(32, RED)], [(33, RED), (32, RED)]) == [False, True]
