@@ -85,7 +85,7 @@ def test_training_pass(name):
 
     def loss(tensors, video, noise, discover):
         variables = import_state_dict(model.config, tensors)
-        terms, scene, picture, statistics = evidence_bound(
+        terms, scene, picture, statistics, _ = evidence_bound(
             model, variables, video, noise, discover, jnp.int32(1000)
         )
         return sum(terms.values()).sum(axis=1).mean(), (terms, scene, picture.frame, statistics)
