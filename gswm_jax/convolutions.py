@@ -108,9 +108,10 @@ def _input_gradient(kernel: Array, cotangent: Array, stride: tuple[int, int]) ->
     for step in stride:
         offsets = np.arange(-(size // 2 // step), (size // 2 + step - 1) // step + 1)
         taps = np.arange(step) + size // 2 - step * offsets[:, None]
-        selectors.append((taps[..., None] == np.arange(size)).astype(kernel.dtype))
+        selectors.append(taps[..., None] == np.arange(size))
         padding.append((-int(offsets[0]), int(offsets[-1])))
-    kernels = jnp.einsum("ipjqab,abcd->ijdpqc", np.einsum("ipa,jqb->ipjqab", *selectors), kernel)
+    selector = np.einsum("ipa,jqb->ipjqab", *selectors).astype(kernel.dtype)
+    kernels = jnp.einsum("ipjqab,abcd->ijdpqc", selector, kernel)
     blocks = jax.lax.conv_general_dilated(
         cotangent, jax.lax.collapse(kernels, 3), (1, 1), padding, dimension_numbers=_LAYOUT
     )

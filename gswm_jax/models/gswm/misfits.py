@@ -55,7 +55,7 @@ def revised_presence(
 def _covered(
     config: GSWMConfig, objects: Objects, by: Bool[Array, "object other"]
 ) -> Bool[Array, "object side side"]:
-    """Which of a glimpse's pixels lie in the ellipse inside some other's box."""
+    """Which of a glimpse's pixels lie in the ellipse inside some other's box, at any depth."""
     centres = geometry.pixel_centres(config.glimpse_size)
     points = objects.position[..., None] + objects.size[..., None] * centres
     offsets = (points[:, None] - objects.position[..., None]) / objects.size[..., None]

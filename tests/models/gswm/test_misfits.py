@@ -45,7 +45,7 @@ def test_colours_excuse_an_object_that_another_hides():
     scene = [(31, BLUE), (32, RED)]
     assert misfits(dataclasses.replace(PLAIN, twin_overlap=1.0), scene, scene) == [True, False]
     assert misfits(BY_COLOUR, scene, scene) == [False, False]
-    assert misfits(BY_COLOUR, scene, scene, presence=0.6) == [True, False]
+    assert misfits(BY_COLOUR, scene, scene, presence=jnp.array([0.6, 1.0])) == [True, False]
 
 
 @pytest.mark.parametrize("config", [PLAIN, BY_COLOUR])
