@@ -56,10 +56,11 @@ def _native(x: Array, kernel: Array, stride: tuple[int, int]) -> Array:
 
 
 def _suits_winograd(x: Array, kernel: Array, stride: tuple[int, int]) -> bool:
-    """Its transforms are paid for by many channels and many tiles, and need float32's precision."""
+    """Its transforms are paid for by many channels and many tiles, and cost a little precision."""
     batch, height, width, _ = x.shape
     return (
         (len(kernel), stride, x.dtype) == (3, (1, 1), jnp.float32)
+        and jax.default_matmul_precision.value not in ("highest", "float32")
         and height % winograd.TILE == width % winograd.TILE == 0
         and min(kernel.shape[2:]) >= 32
         and batch * height * width >= 32 * winograd.TILE**2

@@ -78,6 +78,12 @@ def test_tracking_and_imagination(name):
         assert_last_frame_matches(frames, recording, "imagine")
 
 
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="only a CPU uses it")
+def test_tracking_and_imagination_by_winograds_method():
+    with jax.default_matmul_precision(None):
+        test_tracking_and_imagination("balls_interaction")
+
+
 @pytest.mark.parametrize("name", recorded.NAMES)
 def test_training_pass(name):
     model, recording = gswm.GSWM(gswm.preset(name)), recorded.arrays(name)
