@@ -56,15 +56,20 @@ def _native(x: Array, kernel: Array, stride: tuple[int, int]) -> Array:
 
 
 def _suits_winograd(x: Array, kernel: Array, stride: tuple[int, int]) -> bool:
-    """Its transforms are paid for by many channels and many tiles, and cost a little precision."""
+    """Its transforms are paid for by many channels and many tiles."""
     batch, height, width, _ = x.shape
     return (
         (len(kernel), stride, x.dtype) == (3, (1, 1), jnp.float32)
         and jax.default_matmul_precision.value not in ("highest", "float32")
-        and height % winograd.TILE == width % winograd.TILE == 0
+        and height % winograd.COARSE_TILE == width % winograd.COARSE_TILE == 0
         and min(kernel.shape[2:]) >= 32
-        and batch * height * width >= 32 * winograd.TILE**2
+        and batch * height * width >= 512
     )
+
+
+def _quickest_tile(x: Array) -> int:
+    """With few tiles, the time goes into transforming the kernel."""
+    return winograd.COARSE_TILE if x.size // x.shape[-1] > 1024 else winograd.FINE_TILE
 
 
 def _in_halves(function: Callable[[Array], Array], x: Array) -> Array:
@@ -74,15 +79,20 @@ def _in_halves(function: Callable[[Array], Array], x: Array) -> Array:
     return jnp.concatenate([function(half) for half in jnp.array_split(x, 2)])
 
 
-def _forward(x: Array, kernel: Array, stride: tuple[int, int]) -> Array:
+def _forward(x: Array, kernel: Array, stride: tuple[int, int], tile: int | None = None) -> Array:
     native = functools.partial(_native, stride=stride)
 
     def on_cpu(x: Array, kernel: Array) -> Array:
         if _suits_winograd(x, kernel, stride):
-            return winograd.convolve(x, kernel)
+            return winograd.convolve(x, kernel, tile or _quickest_tile(x))
         return _in_halves(lambda half: native(half, kernel), x)
 
     return jax.lax.platform_dependent(x, kernel, cpu=on_cpu, default=native)
+
+
+def _forward_in_training(x: Array, kernel: Array, stride: tuple[int, int]) -> Any:
+    """Coarse tiles would move a training loss by up to 1e-5 of itself."""
+    return _forward(x, kernel, stride, winograd.FINE_TILE), (x, kernel)
 
 
 def _backward(stride: tuple[int, int], inputs: tuple[Array, Array], cotangent: Array) -> Any:
@@ -99,7 +109,8 @@ def _backward(stride: tuple[int, int], inputs: tuple[Array, Array], cotangent: A
         by_input = by_input[:, : x.shape[1], : x.shape[2]]
         return by_input, _kernel_gradient(x, cotangent, len(kernel), stride)
 
-    on_cpu = winograd.gradients if _suits_winograd(*inputs, stride) else in_forward_layout
+    by_winograd = functools.partial(winograd.gradients, tile=_quickest_tile(cotangent))
+    on_cpu = by_winograd if _suits_winograd(*inputs, stride) else in_forward_layout
     return jax.lax.platform_dependent(*inputs, cotangent, cpu=on_cpu, default=as_jax_does)
 
 
@@ -135,8 +146,10 @@ def _kernel_gradient(x: Array, cotangent: Array, size: int, stride: tuple[int, i
     return (patches.T @ jax.lax.collapse(cotangent, 0, 3)).reshape(size, size, channels, -1)
 
 
-_convolve = jax.custom_vjp(_forward, nondiff_argnums=(2,))
-_convolve.defvjp(lambda x, kernel, stride: (_forward(x, kernel, stride), (x, kernel)), _backward)
+_convolve = jax.custom_vjp(
+    lambda x, kernel, stride: _forward(x, kernel, stride), nondiff_argnums=(2,)
+)
+_convolve.defvjp(_forward_in_training, _backward)
 
 
 class Conv(nn.Module):

@@ -14,7 +14,8 @@ from gswm_jax.convolutions import convolve
         ((9, 8, 3), 7, (2, 3)),
         ((2, 2, 3), 3, (2, 2)),
         ((64, 65, 3), 7, (2, 2)),  # many pixels of few channels
-        ((16, 20, 32), 3, (1, 1)),  # Winograd's
+        ((16, 20, 32), 3, (1, 1)),  # Winograd's, in tiles of 2
+        ((24, 28, 32), 3, (1, 1)),  # and of 4
     ],
 )
 def test_values_and_gradients_are_those_of_xlas_convolution(shape, size, stride):

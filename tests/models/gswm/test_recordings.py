@@ -24,7 +24,8 @@ jit = functools.partial(jax.jit, compiler_options=_OPTIONS)
 
 @pytest.fixture(autouse=True)
 def full_precision():
-    with jax.default_matmul_precision("highest"):
+    """A CPU must agree as it runs by default. An accelerator's default products are coarser."""
+    with jax.default_matmul_precision(None if jax.default_backend() == "cpu" else "highest"):
         yield
 
 
@@ -76,12 +77,6 @@ def test_tracking_and_imagination(name):
         objects, frames = run(variables, video, np.arange(4) == 0)
         assert_objects_match(objects, recording, "imagine")
         assert_last_frame_matches(frames, recording, "imagine")
-
-
-@pytest.mark.skipif(jax.default_backend() != "cpu", reason="only a CPU uses it")
-def test_tracking_and_imagination_by_winograds_method():
-    with jax.default_matmul_precision(None):
-        test_tracking_and_imagination("balls_interaction")
 
 
 @pytest.mark.parametrize("name", recorded.NAMES)
