@@ -13,12 +13,13 @@ from gswm_jax.trained.writing import require_free
 def main(arguments: list[str]) -> None:
     given = model_flags.require(arguments, "model", "output")
     require_free(given.output, given.overwrite, "--overwrite")
-    model_flags.load(given).save(given.output, given.overwrite)
+    model_flags.load(given).save(given.output, given.overwrite, given.compact)
     print(f"Wrote {given.output}")
 
 
 if __name__ == "__main__":
     model_flags.define()
     flags.DEFINE_string("output", None, "The .safetensors file to write.")
+    flags.DEFINE_bool("compact", False, "Round large matrices to 8 bits, for a smaller file.")
     flags.adopt_module_key_flags(model_flags)
     command.run(main)

@@ -24,7 +24,7 @@ from gswm_datasets.dataset import (
 from gswm_datasets.simulators import SIMULATORS
 from gswm_datasets.simulators.balls import Balls
 from gswm_datasets.simulators.simulator import Simulator, Trajectory
-from gswm_datasets.windows import require_length, windows
+from gswm_datasets.windows import cut_windows, require_length, windows
 from gswm_jax.errors import InputError
 
 MOST_EPISODES = 100_000
@@ -93,9 +93,8 @@ class SimulatedClips:
         lengths = np.full(len(pose), pose.shape[1])
 
         def cut(episode: np.ndarray, start: np.ndarray) -> Drawable:
-            window = episode[:, None], start[:, None] + np.arange(length)
             settings = jax.tree.map(lambda leaf: leaf[episode], setting)
-            return Drawable(settings, pose[window], present[window])
+            return Drawable(settings, *cut_windows((pose, present), episode, start, length))
 
         chosen = windows(
             lengths,

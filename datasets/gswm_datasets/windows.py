@@ -1,12 +1,17 @@
 """Which window of which episode each training example is, for every source of data."""
 
 import itertools
+import operator
 from collections.abc import Iterator
+from typing import TypeVar
 
+import jax
 import numpy as np
 from jaxtyping import Int
 
 from gswm_jax.errors import InputError
+
+Tree = TypeVar("Tree")
 
 
 def require_length(lengths: Int[np.ndarray, " episode"], length: int, name: str) -> None:
@@ -54,3 +59,14 @@ def windows(
         return episode, window - (ends[episode] - choices[episode])
 
     return map(choose, itertools.count(first_step))
+
+
+def cut_windows(
+    tree: Tree,
+    episodes: Int[np.ndarray, " example"],
+    starts: Int[np.ndarray, " example"],
+    length: int,
+) -> Tree:
+    """Those windows of arrays that lead with [episode, time]."""
+    window = episodes[:, None], starts[:, None] + np.arange(length)
+    return jax.tree.map(operator.itemgetter(window), tree)

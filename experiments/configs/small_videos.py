@@ -1,4 +1,4 @@
-"""The recipes of the shipped G-SWM models. docs/results.md has their scores.
+"""The recipes of the shipped models of bouncing balls. docs/results.md has their scores.
 
 python -m experiments.main --config=balls_interaction_small
 """
@@ -7,14 +7,10 @@ import dataclasses
 
 from ml_collections import ConfigDict
 
-from experiments.configs.base import phase, video_config
+from experiments.configs import narrow
 from experiments.evaluators import EvaluationConfig
 from gswm_datasets import DataConfig
 from gswm_jax.models.gswm import NARROW, GSWMConfig, Ramp
-
-PRIOR = ("prior_memory", "propagation/prior")
-SINGLE_FRAME = ("image_encoder", "discovery", "decoder")
-MISFIT_LIMIT = 1.25
 
 _BALLS = dataclasses.replace(
     NARROW,
@@ -26,7 +22,7 @@ _BALLS = dataclasses.replace(
     discovery_dropout=0.7,
     # Paying for presence in every frame would end the tracks of hidden objects.
     auxiliary_presence=False,
-    misfit_limit=MISFIT_LIMIT,
+    misfit_limit=narrow.MISFIT_LIMIT,
     twin_overlap=0.3,
 )
 # In a fine grid, a ball that peeps out behind another has a cell to itself.
@@ -68,23 +64,13 @@ def balls_two_layer_dense() -> ConfigDict:
 def _recipe(
     data: str, model: GSWMConfig, objects: int, ends: tuple[int, int, int], length: int
 ) -> ConfigDict:
-    """Finds objects in single frames, follows them through short clips, and learns to forecast."""
     find, follow, forecast = ends
-    # What the bound leaves in the prior can be a worse start for forecasting than new weights.
-    prior_alone = {"objective": "forecast", "trainable": PRIOR, "restart": True}
     tracks = {"slots": objects, "clips": 4000, "length": 14, "lead": 10, "batch_scale": 2}
-    phases = {
-        "find": phase(find, 2e-3, warmup=50, objective="guided_bound", trainable=SINGLE_FRAME),
-        "follow": phase(follow, 1.5e-3, decay=0.02, warmup=100, length=length),
-        "forecast": phase(forecast, 5e-3, decay=0.02, warmup=30, **prior_alone, **tracks),
-    }
-    return video_config(
+    return narrow.narrow_config(
         model,
         DataConfig(data, source="simulator"),
         EvaluationConfig(batch_size=32, validation_episodes=64),
-        phases=phases,
-        optimiser="muon",
-        beta2=0.99,
-        steps_per_call=10,
-        validate_every=500,
+        find=narrow.find(find),
+        follow=narrow.follow(follow, length),
+        forecast=narrow.forecast(forecast, 5e-3, **tracks),
     )

@@ -5,7 +5,7 @@ python -m experiments.main --config=smoke
 
 from ml_collections import ConfigDict
 
-from experiments.configs import small_videos
+from experiments.configs import narrow, small_videos
 from experiments.configs.base import phase
 
 
@@ -18,7 +18,7 @@ def get_config() -> ConfigDict:
     config.model.misfit_limit = 0.0
     config.train.optimiser = "adam"  # which compiles sooner
     config.train.update(batch_size=8, log_every=10, validate_every=50, checkpoint_every=50)
-    forecast = {"objective": "forecast", "trainable": small_videos.PRIOR, "length": 6, "clips": 32}
+    forecast = {"objective": "forecast", "trainable": narrow.PRIOR, "length": 6, "clips": 32}
     config.train.phases = ConfigDict(
         {"follow": phase(100, 1e-3, length=2), "forecast": phase(120, 1e-3, **forecast)}
     )

@@ -11,8 +11,7 @@ import statistics
 
 from ml_collections import ConfigDict, config_dict
 
-from experiments.configs.base import phase, video_config
-from experiments.configs.small_videos import MISFIT_LIMIT, PRIOR, SINGLE_FRAME
+from experiments.configs import narrow
 from experiments.evaluators import EvaluationConfig
 from gswm_datasets import DataConfig
 from gswm_jax import media
@@ -26,20 +25,25 @@ _SMALLEST_OBJECT = 3  # pixels at the model's resolution
 _SPARE_SLOTS = 1  # so that all slots being full means something is wrong
 
 # Model fields that follow from the object size, as multiples of its share of the frame.
-_PER_OBJECT_SIZE = {"size_step": 0.08, "position_step": 1.2, "conditioning_std": 0.4}
+_PER_OBJECT_SIZE = {"position_step": 1.2, "conditioning_std": 0.4}
 _PROPOSAL_MARGIN = (0.4, 0.8)
+
+_MODEL = dataclasses.replace(
+    NARROW,
+    what_size=16,
+    sigma=Ramp.constant(0.1),
+    misfit_limit=narrow.MISFIT_LIMIT,
+    second_look=True,
+    size_step=0.0,
+    size_prior_std=0.1,
+    select_first=True,
+    auxiliary_presence=False,
+    twin_overlap=0.6,
+    **narrow.STILL_BACKGROUND,
+)
 
 
 def get_config() -> ConfigDict:
-    # The background is learned once and then held, so that it cannot take the objects back.
-    background = {"objective": "median_background", "trainable": ("context",)}
-    forecast = {"objective": "forecast", "trainable": PRIOR, "clips": 3000}
-    phases = {
-        "background": phase(300, 1e-2, decay=0.1, warmup=20, length=4, **background),
-        "find": phase(1500, 2e-3, warmup=50, objective="guided_bound", trainable=SINGLE_FRAME),
-        "follow": phase(3000, 1.5e-3, decay=0.02, warmup=100, length=4, frozen=("context",)),
-        "forecast": phase(4000, 3e-3, decay=0.02, warmup=30, length=12, **forecast),
-    }
     evaluation = EvaluationConfig(
         evaluators=("reconstruction", "frames"),
         observed_frames=5,
@@ -47,17 +51,14 @@ def get_config() -> ConfigDict:
         discover="every",
         best_metric="imagined_mse",
     )
-    config = video_config(
-        dataclasses.replace(
-            NARROW, what_size=16, sigma=Ramp.constant(0.1), misfit_limit=MISFIT_LIMIT
-        ),
+    config = narrow.narrow_config(
+        _MODEL,
         DataConfig("video", frame_size=(0, 0)),  # zeros choose it from the object size
         evaluation,
-        phases=phases,
-        optimiser="muon",
-        beta2=0.99,
-        steps_per_call=10,
-        validate_every=1000,
+        background=narrow.background(600),
+        find=narrow.find(1600),
+        follow=narrow.follow(3100, length=4, frozen=("context",)),
+        forecast=narrow.forecast(4100, 3e-3, length=12, clips=3000),
     )
     config.data.object_size = 0.0  # in the video's own pixels; 0 is a fifth of its shorter side
     config.data.max_objects = 5

@@ -18,6 +18,7 @@ class Corridors(Evaluator):
 
     def __init__(self) -> None:
         self.inside = self.agents = self.distance = self.true_distance = self.spread = StepMeans()
+        self.parting = self.true_parting = StepMeans()
 
     def add(self, trial: Trial) -> None:
         futures, truth = (trial.predicted("boxes"), trial.predicted("presence")), trial.truth
@@ -27,6 +28,9 @@ class Corridors(Evaluator):
         self.distance += metrics.distance_travelled(*futures)
         self.true_distance += metrics.distance_travelled(truth["boxes"], truth["present"])
         self.spread += metrics.sample_spread(*futures, trial.frame_size)
+        parting, fair = metrics.parting_at_junctions(*futures, truth["corridors"], trial.frame_size)
+        self.parting += parting
+        self.true_parting += fair
 
     def scores(self) -> Scores:
         curves = {
@@ -39,7 +43,13 @@ class Corridors(Evaluator):
         last = {name: float(curve[-1]) if len(curve) else np.nan for name, curve in curves.items()}
         speed_share = metrics.ratio(last["distance_travelled"], last["distance_travelled_truth"])
         by_step = {f"{name}_by_step": curve for name, curve in curves.items()}
-        return {**last, "speed_share": speed_share, **by_step}
+        return {
+            **last,
+            "speed_share": speed_share,
+            "parting_share": self.parting.overall,
+            "parting_share_truth": self.true_parting.overall,
+            **by_step,
+        }
 
 
 class Modes(Evaluator):

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import itertools
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -19,10 +18,10 @@ from experiments.tasks.collapse import collapse_warnings
 from experiments.training.schedule import Phase
 from experiments.training.task import DEVICES, Losses, Objective, Randomness, Scores, Variables
 from gswm_datasets import DataConfig, Split, open_dataset
-from gswm_datasets.windows import windows
+from gswm_datasets.windows import cut_windows, windows
 from gswm_jax.errors import InputError, choose
 from gswm_jax.models import gswm
-from gswm_jax.models.gswm import guidance, losses
+from gswm_jax.models.gswm import forecast, guidance, losses
 from gswm_jax.models.gswm.noise import draw_discovery_frames
 from gswm_jax.presence import is_present
 from gswm_jax.records import from_dict
@@ -31,6 +30,7 @@ from gswm_jax.trained.authors_checkpoints import SUFFIXES
 
 _TRACKING_BATCH = 32
 _FEWEST_OBSERVED = 3
+_FORECASTS = ("forecast", "sampled_forecast")
 _BACKGROUND_ONLY = ("background", "median_background")
 
 
@@ -53,6 +53,7 @@ class VideoTask:
             "background": functools.partial(self._background, losses.background_bound),
             "median_background": functools.partial(self._background, guidance.median_background),
             "forecast": self._forecast,
+            "sampled_forecast": functools.partial(self._forecast, sampled=True),
         }
 
     def init(self, key: Key[Array, ""]) -> Variables:
@@ -64,7 +65,7 @@ class VideoTask:
             choose(self._objectives, phase.objective, f"{field}.objective")
             if phase.objective in _BACKGROUND_ONLY and not self._network.config.background:
                 raise InputError(f"{field} trains a background, but model.background is off.")
-            if phase.objective == "forecast" and (phase.clips < 1 or phase.length < 4):
+            if phase.objective in _FORECASTS and (phase.clips < 1 or phase.length < 4):
                 raise InputError(f"{field} needs some `clips`, and a `length` of 4 or more.")
         self._clips = self._dataset.clips(max(phase.length + phase.lead for phase in phases))
         for split in ("validation", "test"):
@@ -119,28 +120,38 @@ class VideoTask:
         return Losses(_over_time(terms), {}, variables["batch_stats"])
 
     def _forecast(
-        self, network: gswm.GSWM, variables: Variables, batch: Any, keys: Randomness, step: Array
+        self,
+        network: gswm.GSWM,
+        variables: Variables,
+        batch: Any,
+        keys: Randomness,
+        step: Array,
+        sampled: bool = False,
     ) -> Losses:
-        most = max(batch.objects.presence.shape[1] // 2, _FEWEST_OBSERVED)
+        length = batch.objects.presence.shape[1]
+        most = max(length // 2, _FEWEST_OBSERVED)
 
         def draw(key: Array) -> Int[Array, ""]:
             return jax.random.randint(key, (), _FEWEST_OBSERVED, most + 1)
 
-        terms = losses.forecast_error(network, variables, batch, jax.vmap(draw)(keys.examples))
+        noise = gswm.draw_noise(network.config, keys.examples, length).propagation
+        observed = jax.vmap(draw)(keys.examples)
+        terms = forecast.forecast_error(
+            network, variables, batch, observed, noise if sampled else None
+        )
         return Losses(_over_time(terms), {}, variables["batch_stats"])
 
     def batches(
         self, phase: Phase, variables: Variables, first_step: int, size: int, shard: tuple[int, int]
     ) -> Iterator[Any]:
         choice: dict[str, Any] = {"first_step": first_step, "batch_size": size, "shard": shard}
-        if phase.objective != "forecast":
+        if phase.objective not in _FORECASTS:
             return self._clips.batches(seed=self._config.seed, length=phase.length, **choice)
         tracks = self._own_tracks(phase, variables)
         count, length = tracks.objects.presence.shape[:2]
 
         def cut(clips: np.ndarray, starts: np.ndarray) -> gswm.Scene:
-            window = clips[:, None], starts[:, None] + np.arange(phase.length)
-            return jax.tree.map(operator.itemgetter(window), tracks)
+            return cut_windows(tracks, clips, starts, phase.length)
 
         lengths = np.full(count, length)
         chosen = windows(lengths, seed=self._config.seed, length=phase.length, **choice)
@@ -153,8 +164,8 @@ class VideoTask:
         @jax.jit
         def track(variables: Variables, batch: Any) -> gswm.Scene:
             state = gswm.initial_state(network, variables, _TRACKING_BATCH)
-            first_only = jnp.arange(length) == 0
-            _, scene = gswm.observe(network, variables, state, self._video(batch), None, first_only)
+            discover = (jnp.arange(length) == 0) | (self._evaluation.discover == "every")
+            _, scene = gswm.observe(network, variables, state, self._video(batch), None, discover)
             return scene.replace(objects=scene.objects.by_slot())
 
         batches = self._clips.batches(

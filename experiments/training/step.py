@@ -77,14 +77,14 @@ class Stepper:
 
     def __init__(self, schedule: Schedule, phase: Phase, objective: Objective, seed: int) -> None:
         self._schedule, self._phase, self._objective = schedule, phase, objective
-        self._seed, self._calls = np.uint32(seed), 0
+        self._seed, self._calls, self._compiled = np.uint32(seed), 0, False
         self.mapped = jax.pmap(
             self._steps, DEVICES, in_axes=(None, 0, 0, None, None), out_axes=None, donate_argnums=0
         )
 
     def __call__(self, state: TrainState, batches: Sequence[Any]) -> tuple[TrainState, Metrics]:
         """Takes this host's batch for each step. Returns the metrics summed over the steps."""
-        if not self._calls:
+        if not self._compiled:
             self.compile(state, batches[0])
         # Neither the compiler's memory nor the first call's scratch space is ever used again.
         if self._calls < 2:
@@ -95,6 +95,7 @@ class Stepper:
     def compile(self, state: TrainState, batch: Any) -> None:
         """Leaves the first call on arrays like these nothing to compile. It runs no step."""
         self.mapped.lower(state, *self.arguments([batch])).compile()
+        self._compiled = True
 
     def arguments(self, batches: Sequence[Any]) -> tuple[Any, ...]:
         """What `mapped` takes after the state."""

@@ -5,6 +5,7 @@ from gswm_jax.metrics.futures import (
     agents_in_corridor,
     distance_travelled,
     nearest_mode,
+    parting_at_junctions,
     sample_spread,
 )
 from gswm_jax.metrics.layers import (
@@ -39,6 +40,7 @@ __all__ = [
     "mean_squared_error",
     "nearest_mode",
     "order_weights",
+    "parting_at_junctions",
     "position_errors",
     "psnr",
     "ratio",

@@ -26,6 +26,36 @@ def agents_in_corridor(
     return np.logical_and.accumulate(inside, axis=-2).sum(-1)
 
 
+def parting_at_junctions(
+    boxes: Float[np.ndarray, "samples time slot 4"],
+    presence: Shaped[np.ndarray, "samples time slot"],
+    corridors: Bool[np.ndarray, "rows columns"],
+    frame_size: tuple[int, int],
+) -> tuple[StepMeans, StepMeans]:
+    """Of pairs of samples that bring an agent to a junction together, how many part there.
+
+    Also returns how many would if each took any way but back with equal chance.
+    """
+    # Agents move half a cell a step, so the middle of a cell is at odd numbers of halves.
+    halves = np.rint(boxes[..., 1::-1] / np.array(frame_size) * 2 * np.array(corridors.shape))
+    together = (halves[1:] == halves[:-1]).all(-1) & is_present(
+        np.minimum(presence[1:], presence[:-1])
+    )
+    padded = np.pad(corridors, 1).astype(int)
+    exits = corridors * (
+        padded[:-2, 1:-1] + padded[2:, 1:-1] + padded[1:-1, :-2] + padded[1:-1, 2:]
+    )
+    ways = np.zeros(together.shape, int)
+    for cell in np.argwhere(exits > 2):
+        ways[(halves[1:] == 2 * cell + 1).all(-1)] = exits[*cell] - 1
+    arriving = together[:, :-2] & together[:, 1:-1] & (ways[:, 1:-1] > 0)
+    parted, by_chance = ~together[:, 2:], 1 - 1 / np.maximum(ways[:, 1:-1], 1)
+    found, fair = (
+        StepMeans.of(x.swapaxes(1, 2), arriving.swapaxes(1, 2)) for x in (parted, by_chance)
+    )
+    return found, fair
+
+
 def distance_travelled(
     boxes: Float[np.ndarray, "*batch time slot 4"], presence: Shaped[np.ndarray, "*batch time slot"]
 ) -> StepMeans:

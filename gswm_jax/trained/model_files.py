@@ -16,6 +16,7 @@ from flax import traverse_util
 
 from gswm_jax.errors import InputError
 from gswm_jax.records import from_dict
+from gswm_jax.trained.compaction import compacted, expanded
 from gswm_jax.trained.writing import PathLike, as_path, drafting
 
 Config = TypeVar("Config")
@@ -43,13 +44,16 @@ class _Header:
     frame_stride: int = 1
 
 
-def write_model_file(path: PathLike, model: ModelFile, overwrite: bool) -> None:
+def write_model_file(
+    path: PathLike, model: ModelFile, overwrite: bool, compact: bool = False
+) -> None:
     if as_path(path).suffix.lower() != SUFFIX:
         raise InputError(f"{path}: the name of a model file must end in {SUFFIX}.")
     header = dataclasses.asdict(
         _Header(FORMAT_VERSION, model.kind, model.config, model.frame_stride)
     )
-    flat = traverse_util.flatten_dict(jax.device_get(dict(model.variables)), sep="/")
+    variables = jax.device_get(dict(model.variables))
+    flat = traverse_util.flatten_dict(compacted(variables) if compact else variables, sep="/")
     # safetensors copies an array's buffer as it lies, whatever its strides.
     tensors = {name: np.asarray(array, order="C") for name, array in flat.items()}
     with drafting(path, overwrite) as draft:
@@ -74,7 +78,7 @@ def parse_model_file(data: bytes) -> ModelFile:
             " upgrade gswm-jax."
         )
     header = parse_config(_Header, fields, prefix="")
-    return ModelFile(header.kind, header.config, variables, header.frame_stride)
+    return ModelFile(header.kind, header.config, expanded(variables), header.frame_stride)
 
 
 def _parse_json(text: str) -> Any:

@@ -24,7 +24,6 @@ from gswm_jax.trained.model_files import ModelFile
 from gswm_jax.trained.pictures import require_room
 from gswm_jax.trained.still_inputs import open_stills
 from gswm_jax.trained.still_scenes import StillScene, boxes_around
-from gswm_jax.trained.still_weights import compacted, expanded
 from gswm_jax.trained.writing import PathLike
 
 KINDS: dict[str, tuple[type[StillNetwork], type[StillConfig]]] = {
@@ -56,9 +55,8 @@ class StillModel:
         kind, settings = KINDS[file.kind]
         network = kind(model_files.parse_config(settings, file.config))
         _chunk_size(network.config)
-        variables = expanded(file.variables)
-        model_files.require_fit(variables, jax.eval_shape(network.fresh, jax.random.key(0)))
-        return cls(network, variables)
+        model_files.require_fit(file.variables, jax.eval_shape(network.fresh, jax.random.key(0)))
+        return cls(network, file.variables)
 
     @property
     def config(self) -> StillConfig:
@@ -77,9 +75,8 @@ class StillModel:
 
     def save(self, path: PathLike, overwrite: bool = False, compact: bool = False) -> None:
         """Writes one .safetensors file, which `load` opens. `compact` rounds weights to 8 bits."""
-        variables = compacted(self.variables) if compact else self.variables
-        file = ModelFile(self.kind, dataclasses.asdict(self.config), variables)
-        model_files.write_model_file(path, file, overwrite)
+        file = ModelFile(self.kind, dataclasses.asdict(self.config), self.variables)
+        model_files.write_model_file(path, file, overwrite, compact)
 
     def decompose(
         self,

@@ -87,10 +87,10 @@ class VideoModel:
         """The same model for footage at another rate; 1 if its frames are already strided."""
         return dataclasses.replace(self, frame_stride=frame_stride)
 
-    def save(self, path: PathLike, overwrite: bool = False) -> None:
-        """Writes one .safetensors file, which `load` opens."""
+    def save(self, path: PathLike, overwrite: bool = False, compact: bool = False) -> None:
+        """Writes one .safetensors file, which `load` opens. `compact` rounds weights to 8 bits."""
         file = ModelFile(KIND, dataclasses.asdict(self.config), self.variables, self.frame_stride)
-        model_files.write_model_file(path, file, overwrite)
+        model_files.write_model_file(path, file, overwrite, compact)
 
     def track(self, video: Any, discover: str = "every", seed: Any = None) -> Tracks:
         """Finds and follows the objects in a video."""
@@ -222,7 +222,7 @@ class VideoModel:
         state = self.start(shape[0] if shape else None, discover, seed)
         state = _sized(state, footage.clips[0].size)
         parts, length = cores.count_parts(shape), 1
-        if discover == "every" and self.config.image_encoder == "ResNetEncoder":
+        if discover == "every" and getattr(self.network.part("image_encoder"), "is_heavy", False):
             length = max(FRAMES_ENCODED_TOGETHER * parts // math.prod(shape), 1)
         frames = footage.frames(self.config.frame_size, stride)
         gaps = itertools.chain([0], itertools.repeat(stride - 1))

@@ -10,7 +10,7 @@ from ml_collections import ConfigDict
 
 import experiments
 from experiments.configs.base import phase
-from experiments.configs.small_videos import PRIOR
+from experiments.configs.narrow import PRIOR
 from gswm_jax.convolutions import BatchNorm
 from gswm_jax.models.gswm import GSWMConfig
 from gswm_jax.models.gswm.encoders import PatchEncoder

@@ -1,6 +1,12 @@
 import numpy as np
 
-from gswm_jax.metrics import agents_in_corridor, distance_travelled, nearest_mode, sample_spread
+from gswm_jax.metrics import (
+    agents_in_corridor,
+    distance_travelled,
+    nearest_mode,
+    parting_at_junctions,
+    sample_spread,
+)
 
 
 def paths(*centres):
@@ -19,6 +25,16 @@ def test_an_agent_that_left_the_corridor_stays_out():
     )
     presence[0, 3] = 0
     assert agents_in_corridor(boxes, presence, top_row, (20, 40)).tolist() == [3, 2, 1, 1]
+
+
+def test_only_samples_that_reach_a_junction_together_can_part():
+    tee = np.array([[1, 1, 1], [0, 1, 0], [0, 1, 0]], bool)  # cells are 10 pixels high, 20 wide
+    left, right = ([(30, 15), (30, 10), (31, 5), (x, 5)] for x in (20, 40))
+    from_the_side = [(10, 5), (20, 5), (30, 5), (30, 10)]
+    samples = map(paths, [left, left, right, right, right, from_the_side])
+    boxes, presence = map(np.stack, zip(*samples, strict=True))
+    parted, fair = parting_at_junctions(boxes, presence, tee, (30, 60))
+    assert (parted.total.sum(), parted.count.sum(), fair.overall) == (1, 4, 0.5)
 
 
 def test_distance_follows_the_path_and_stops_when_an_object_vanishes():

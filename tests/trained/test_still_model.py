@@ -13,6 +13,7 @@ import gswm_jax
 from gswm_datasets import SceneDataConfig, open_scenes
 from gswm_jax import InputError, StillModel
 from gswm_jax.models import nem
+from gswm_jax.trained.compaction import compacted
 from gswm_jax.trained.model_files import ModelFile, parse_model_file, write_model_file
 from gswm_jax.trained.still_model import as_picture
 from tests.stills import untrained
@@ -150,6 +151,7 @@ def test_a_compact_file_is_small_and_close_and_damage_to_it_is_named(tmp_path):
         assert_allclose(rounded, weights, atol=np.abs(weights).max() / 250, strict=True)
 
     file = parse_model_file(small.read_bytes())
+    file = dataclasses.replace(file, variables=compacted(file.variables))
     kernel = file.variables["params"]["reader"]["LSTM_0"]["gates"]["kernel"]
     kernel["step"] = kernel["step"][1:]
     write_model_file(small, file, overwrite=True)

@@ -11,6 +11,7 @@ from gswm_jax.errors import InputError
 MAX_FRAME_SIDE = 1024
 MAX_CELLS = 4096
 MAX_SLOTS = 256
+MAX_BRANCHES = 64
 
 
 @dataclasses.dataclass(frozen=True)
@@ -91,6 +92,11 @@ class GSWMConfig:
     colour_tolerance: float = 0.0  # how far apart in RGB two colours can be and still match
     twin_overlap: float = 1.0  # with `misfit_limit`: end the younger of two tracks above this IoU
     select_first: bool = False  # only the objects that selection keeps interact, new with old
+    branches: int = 4  # of `BranchingPrior`
+    still_background: bool = False  # each frame is read alone, and imagining holds the last
+    context_weight: float = 1.0  # what the background's code pays for a nat of its KL
+    posterior_environment: bool = True  # off, only imagining reads the surroundings
+    second_look: bool = False  # depth, size and appearance are read again in each frame
 
     def __post_init__(self) -> None:
         def require(holds: bool, field: str, rule: str) -> None:
@@ -117,6 +123,13 @@ class GSWMConfig:
         require(0 <= self.depth_decay <= 1, "depth_decay", "from 0 to 1")
         require(self.colour_tolerance >= 0, "colour_tolerance", "positive, or 0 for none")
         require(self.state_size >= 0, "state_size", "0 or more")
+        require(
+            self.state_size > 0 or self.prior != "BranchingPrior",
+            "state_size",
+            "positive, for the state is what branches",
+        )
+        require(1 <= self.branches <= MAX_BRANCHES, "branches", f"from 1 to {MAX_BRANCHES}")
+        require(self.context_weight >= 0, "context_weight", "0 or more")
         for field in ("what", "context", "memory", "hidden", "embedding", "glimpse"):
             require(getattr(self, f"{field}_size") > 0, f"{field}_size", "positive")
         require(0 < self.presence_prior < 1, "presence_prior", "between 0 and 1")

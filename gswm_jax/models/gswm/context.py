@@ -1,4 +1,4 @@
-"""The context: a code for the background, with a memory of its own."""
+"""The context: a code for the background."""
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -14,6 +14,8 @@ Code = Float[Array, "batch context"]
 
 
 class Context(nn.Module):
+    """The paper's, which has memories of its own and imagines how the background changes."""
+
     config: GSWMConfig
     encoder_class: type[nn.Module]
     decoder_class: type[nn.Module]
@@ -22,10 +24,8 @@ class Context(nn.Module):
         config = self.config
         self.encoder = self.encoder_class(config)
         self.decoder = self.decoder_class(config)
-        calm = calm_gaussian(config.context_size)
-        start = calm if config.calm_start else None
-        self.posterior = MLP(config.hidden_size, len(calm), config.dtype, start)
-        self.prior = MLP(config.hidden_size, len(calm), config.dtype)
+        self.posterior = _posterior(config)
+        self.prior = MLP(config.hidden_size, 2 * config.context_size, config.dtype)
         self.posterior_lstm = LSTM(config.memory_size, config.dtype)
         self.prior_lstm = LSTM(config.memory_size, config.dtype)
 
@@ -54,3 +54,35 @@ class Context(nn.Module):
         return Memories(
             self.posterior_lstm(memories.posterior, code), self.prior_lstm(memories.prior, code)
         )
+
+
+class StillContext(nn.Module):
+    """Reads each frame alone, and imagines that nothing changes. Its state is the last code."""
+
+    config: GSWMConfig
+    encoder_class: type[nn.Module]
+    decoder_class: type[nn.Module]
+
+    def setup(self) -> None:
+        config = self.config
+        self.encoder = self.encoder_class(config)
+        self.decoder = self.decoder_class(config)
+        self.posterior = _posterior(config)
+
+    def initial(self, batch: int) -> Code:
+        return jnp.zeros((batch, self.config.context_size))
+
+    def observe(
+        self, last: Code, encoding: Float[Array, "batch embedding"], noise: Code
+    ) -> tuple[Code, tuple[Code, Float[Array, " batch"]]]:
+        posterior = Gaussian.from_outputs(self.posterior(encoding))
+        code = posterior.sample(noise)
+        return code, (code, posterior.kl(Gaussian.standard()).sum(axis=-1))
+
+    def imagine(self, last: Code) -> tuple[Code, Code]:
+        return last, last
+
+
+def _posterior(config: GSWMConfig) -> MLP:
+    calm = calm_gaussian(config.context_size)
+    return MLP(config.hidden_size, len(calm), config.dtype, calm if config.calm_start else None)

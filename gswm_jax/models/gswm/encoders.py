@@ -39,6 +39,8 @@ class ResNetEncoder(nn.Module):
     config: GSWMConfig
     axis_name: str | None = None
 
+    is_heavy = True  # so tracking gives it several frames at once
+
     @nn.compact
     def __call__(self, frames: Frames, backgrounds: Frames | None, train: bool) -> CellFeatures:
         config, dtype = self.config, self.config.dtype

@@ -22,6 +22,10 @@ from gswm_jax.models.gswm.sequences import Variables, Video
 
 _GUIDE_WEIGHT = 100.0  # nats a cell, which outweighs what an object costs in KL
 _FAINTEST_BLOB = 0.15  # the share of an object's area that must stand out
+_NEARLY_BLACK = 1e-6
+_CLOSE_ENOUGH = 0.02  # where the pull on a pixel begins to fade
+_GRAY = 0.1  # the most by which a gray's channels differ
+_DEEPEST_SHADOW = 0.35
 
 
 def median_background(
@@ -29,8 +33,24 @@ def median_background(
 ) -> Terms:
     """Fits the background by absolute error, which ignores what covers a pixel only at times."""
     drawn, kl = background_alone(model, variables, video, noise)
-    error = jnp.abs(drawn - video).sum(axis=(2, 3, 4)) / model.config.sigma(step)
+    if model.config.still_background:
+        # It must fit a frame half a clip away, so nothing that moves is worth encoding.
+        video = jnp.roll(video, video.shape[1] // 2, axis=1)
+    error = absolute_error(drawn, video).sum(axis=(2, 3, 4)) / model.config.sigma(step)
     return {"kl_context": kl, "absolute_error": error}
+
+
+def absolute_error(
+    drawn: Float[Array, "*shape"], true: Float[Array, "*shape"]
+) -> Float[Array, "*shape"]:
+    """Its gradient pulls on a pixel's logit as hard at black or white as at gray.
+
+    The true gradient vanishes there, and leaves specks stuck at the wrong end.
+    """
+    miss = jax.lax.stop_gradient(drawn - true)
+    logit = jnp.log(drawn + _NEARLY_BLACK) - jnp.log(1 - drawn + _NEARLY_BLACK)
+    pull = jnp.clip(miss / _CLOSE_ENOUGH, -1, 1) / 4
+    return jnp.abs(miss) + pull * (logit - jax.lax.stop_gradient(logit))
 
 
 def blobs(
@@ -48,9 +68,7 @@ def blobs(
     layers = jnp.minimum(energy**2, 1)[None]
     if config.colour_tolerance:
         # A blob for each hue, so that an object which peeps out behind another has its own.
-        size = jnp.abs(difference)
-        hue = (size > size.max(axis=-1, keepdims=True) / 2) @ jnp.array([1, 2, 4])
-        layers = layers * (hue == jnp.arange(1, 8)[:, None, None])
+        layers = layers * (_hue(difference) == jnp.arange(1, 8)[:, None, None])
     density = blur(height) @ layers @ blur(width)
     padded = jnp.pad(density, ((0, 0), (1, 1), (1, 1)))
     near = [padded[:, y : y + height, x : x + width] for y in range(3) for x in range(3)]
@@ -61,6 +79,15 @@ def blobs(
     by_cell = strength[pixels]
     peak = jnp.take_along_axis(pixels, by_cell.argmax(axis=1, keepdims=True), axis=1)[:, 0]
     return by_cell.max(axis=1) > _FAINTEST_BLOB, geometry.cell_centres((height, width))[peak]
+
+
+def _hue(difference: Float[Array, "height width 3"]) -> Int[Array, "height width"]:
+    """The channels that stand out, as bits. Gray has all three, and a shadow has none."""
+    channels = jnp.unstack(difference, axis=-1)
+    low, high = (functools.reduce(pick, channels) for pick in (jnp.minimum, jnp.maximum))
+    bits = sum((channel > (low + high) / 2) * 2**bit for bit, channel in enumerate(channels))
+    is_shadow = (high < 0) & (low > -_DEEPEST_SHADOW)
+    return jnp.where(high - low > _GRAY, bits, jnp.where(is_shadow, 0, 7))
 
 
 def _pixels_by_cell(config: GSWMConfig) -> Int[Array, "cell pixel"]:

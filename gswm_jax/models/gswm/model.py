@@ -1,5 +1,7 @@
 """G-SWM's networks, and what they do in one frame. `sequences` runs them over time."""
 
+from typing import Any
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -10,10 +12,11 @@ from gswm_jax.errors import choose
 from gswm_jax.layers import Memory
 from gswm_jax.models.gswm import decoders, encoders
 from gswm_jax.models.gswm.beliefs import BeliefMLP, KLs, no_kls
+from gswm_jax.models.gswm.branches import BranchingPrior
 from gswm_jax.models.gswm.colours import mean_colours
 from gswm_jax.models.gswm.config import GSWMConfig
 from gswm_jax.models.gswm.contacts import ContactInteraction
-from gswm_jax.models.gswm.context import Context
+from gswm_jax.models.gswm.context import Context, StillContext
 from gswm_jax.models.gswm.discovery import Discovery
 from gswm_jax.models.gswm.interaction import PairwiseInteraction
 from gswm_jax.models.gswm.memory import ObjectMemory, run_if
@@ -21,6 +24,7 @@ from gswm_jax.models.gswm.misfits import revised_presence
 from gswm_jax.models.gswm.noise import Noise, zero_noise
 from gswm_jax.models.gswm.objects import Flag, Memories, Objects, Percept, Slots
 from gswm_jax.models.gswm.propagation import Propagation, glimpses
+from gswm_jax.models.gswm.second_look import SecondLook
 from gswm_jax.models.gswm.selection import select
 
 Planar = Float[Array, "height 3 width"]
@@ -32,7 +36,7 @@ _BUILT_IN: dict[str, tuple[type[nn.Module], ...]] = {
     "decoder": (decoders.ConvGlimpseDecoder, decoders.DenseGlimpseDecoder),
     "background_decoder": (decoders.ConvBackgroundDecoder, decoders.DenseBackgroundDecoder),
     "interaction": (PairwiseInteraction, ContactInteraction),
-    "prior": (BeliefMLP,),
+    "prior": (BeliefMLP, BranchingPrior),
 }
 
 
@@ -56,7 +60,8 @@ class GSWM(nn.Module):
 
     def setup(self) -> None:
         config, part = self.config, self.part
-        self.context = Context(config, part("background_encoder"), part("background_decoder"))
+        context: Any = StillContext if config.still_background else Context
+        self.context = context(config, part("background_encoder"), part("background_decoder"))
         self.image_encoder = part("image_encoder")(config, self.axis_name)
         self.discovery = Discovery(config)
         self.propagation = Propagation(config, part("glimpse_encoder"), part("prior"))
@@ -64,6 +69,7 @@ class GSWM(nn.Module):
         self.posterior_memory = ObjectMemory(config, part("interaction"))
         self.prior_memory = ObjectMemory(config, part("interaction"))
         self.decoder = part("decoder")(config)
+        self.second_look = SecondLook(config, part("glimpse_encoder"))
 
     def __call__(self) -> None:
         """Runs every network once, so that `init(key)` makes all the variables."""
@@ -106,6 +112,9 @@ class GSWM(nn.Module):
         else:
             colours = self.colours(slots.objects) if by_colour else None
             known, kls = self.propagation.observe(slots, frame, colours, noise.propagation)
+            if self.config.second_look:
+                known, cost = self.second_look(known, self.decoder(slots.objects.what), frame)
+                kls["what"] += cost
             slots = slots.replace(objects=known)
 
         def propose(model: GSWM) -> tuple[Objects, KLs]:
@@ -128,9 +137,10 @@ class GSWM(nn.Module):
     def remember(self, percept: Percept, background: Planar | None, discovered: Flag) -> Slots:
         environment = self._environment(percept.objects, background)
         old = percept.propagated.memories
+        in_tracking = environment if self.config.posterior_environment else environment[:, :0]
         memories = Memories(
             self.posterior_memory.remember_selected(
-                percept, old.posterior, environment, discovered
+                percept, old.posterior, in_tracking, discovered
             ),
             self.prior_memory.remember_selected(percept, old.prior, environment, discovered),
         )

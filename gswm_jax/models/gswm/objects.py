@@ -78,6 +78,10 @@ class Memories(flax.struct.PyTreeNode):
     prior: Memory  # imagines
 
 
+ContextState = Memories | Float[Array, "... context"]
+"""A changing background's memories, or a still one's last code."""
+
+
 class Slots(flax.struct.PyTreeNode):
     """The objects that go on to the next frame, each with its memories."""
 
@@ -98,7 +102,7 @@ class State(flax.struct.PyTreeNode):
     """All that is carried from one frame to the next."""
 
     slots: Slots
-    context: Memories | None  # of the background, if the model has one
+    context: ContextState | None  # of the background, if the model has one
     frame: Int[Array, "..."]  # how many frames have passed
 
 

@@ -17,6 +17,7 @@ from gswm_jax.models.gswm.beliefs import (
     calm_gaussian,
     no_kls,
 )
+from gswm_jax.models.gswm.branches import Branches, on_branch
 from gswm_jax.models.gswm.colours import colour_match
 from gswm_jax.models.gswm.config import GSWMConfig
 from gswm_jax.models.gswm.noise import ObjectNoise
@@ -69,16 +70,16 @@ class Propagation(nn.Module):
             views = jnp.concatenate([views, match], axis=-1)
         seen = self.encoder(views)
         posterior = self.posterior(jnp.concatenate([seen, hidden], axis=-1))
-        prior = self.prior(slots.memories.prior.hidden)
+        prior = self.expect(slots.memories.prior.hidden)
 
         moved, logit = self._move(slots.objects, posterior, noise)
         moved = moved.replace(presence=moved.presence * relaxed_bernoulli(logit, noise.presence))
         kls = no_kls()
         if config.state_size:
-            kls["state"] = posterior.gaussian.kl(prior.gaussian).sum()
+            kls["state"] = prior.divergence_of(posterior.gaussian).sum()
         else:
-            kls |= attribute_kls(posterior.gaussian, prior.gaussian, moved.presence)
-            logit = prior.presence_logit
+            gaussian, logit = jax.tree.map(lambda array: array[0], prior.beliefs)
+            kls |= attribute_kls(posterior.gaussian, gaussian, moved.presence)
         if config.auxiliary_presence:
             kls["presence"] = bernoulli_kl(logit, config.presence_prior).sum()
         return moved, kls
@@ -86,8 +87,16 @@ class Propagation(nn.Module):
     def imagine(
         self, objects: Objects, hidden: Float[Array, "object memory"], noise: ObjectNoise
     ) -> Objects:
-        """Moves the objects by the prior, given its memory. Presence is held."""
-        return self._move(objects, self.prior(hidden), noise)[0]
+        """Moves the objects by the prior. Presence is held, so its noise picks the branch."""
+        prior = self.expect(hidden)
+        return self.follow(objects, on_branch(prior.beliefs, prior.draw(noise.presence)), noise)
+
+    def expect(self, hidden: Float[Array, "object memory"]) -> Branches:
+        """What the prior believes of the next step, given its memory."""
+        return Branches.of(self.prior(hidden))
+
+    def follow(self, objects: Objects, belief: Belief, noise: ObjectNoise) -> Objects:
+        return self._move(objects, belief, noise)[0]
 
     def _coast(self, objects: Objects) -> Float[Array, "object 4"] | float:
         """How a box changes if the networks change nothing."""

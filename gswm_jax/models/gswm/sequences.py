@@ -17,7 +17,7 @@ from gswm_jax.convolutions import CONVOLVED
 from gswm_jax.models.gswm.beliefs import KLs
 from gswm_jax.models.gswm.model import GSWM
 from gswm_jax.models.gswm.noise import Noise, zero_noise
-from gswm_jax.models.gswm.objects import Memories, Percept, Scene, Slots, State, Tree
+from gswm_jax.models.gswm.objects import ContextState, Percept, Scene, Slots, State, Tree
 from gswm_jax.models.gswm.rendering import Picture, compose
 
 Variables = Mapping[str, Any]
@@ -74,16 +74,16 @@ def draw_backgrounds(model: GSWM, variables: Variables, codes: Array | None) -> 
 
 
 def observe_context(
-    model: GSWM, variables: Variables, memories: Memories | None, video: Video, noise: Noise
-) -> tuple[Memories | None, Codes | None, Float[Array, "batch time"]]:
+    model: GSWM, variables: Variables, memories: ContextState | None, video: Video, noise: Noise
+) -> tuple[ContextState | None, Codes | None, Float[Array, "batch time"]]:
     """Returns each frame's memories, code and KL."""
     if memories is None:
         return None, None, jnp.zeros(video.shape[:2])
     encodings = _on_each(recomputed(model, bound(model, variables, "context.encoder")), video, 2)
 
-    def step(memories: Memories, inputs: tuple[Array, Array]) -> tuple[Memories, Any]:
+    def step(memories: ContextState, inputs: tuple[Array, Array]) -> tuple[ContextState, Any]:
         memories, (code, kl) = bound(model, variables, "context.observe")(memories, *inputs)
-        return memories, (memories, code, kl)
+        return memories, (memories, code, model.config.context_weight * kl)
 
     _, outputs = jax.lax.scan(step, memories, swap_batch_and_time((encodings, noise.context)))
     return swap_batch_and_time(outputs)
@@ -94,7 +94,7 @@ class Reading(NamedTuple):
 
     frame: Array
     background: Array | None
-    context: Memories | None
+    context: ContextState | None
     code: Array | None
     context_kl: Array
     features: Array

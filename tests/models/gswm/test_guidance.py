@@ -1,7 +1,9 @@
 import dataclasses
 
+import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -39,3 +41,26 @@ def test_by_colour_an_object_behind_another_is_a_blob_of_its_own():
         return np.flatnonzero(guidance.blobs(config, jnp.asarray(difference), jnp.int32(0))[0])
 
     assert (cells(0.0).tolist(), cells(0.5).tolist()) == ([7], [7, 8])
+
+
+def test_by_colour_neighbours_on_gray_are_apart_and_a_shadow_is_nothing():
+    difference = np.zeros((48, 72, 3), np.float32)
+    difference[13:24, 13:24] = np.array((0.8, 0.1, 0.1)) - 0.45
+    difference[13:24, 24:35] = np.array((0.1, 0.1, 0.8)) - 0.45
+    difference[25:36, 49:60] = -0.25
+    config = dataclasses.replace(CONFIG, colour_tolerance=0.5)
+    found, _ = guidance.blobs(config, jnp.asarray(difference), jnp.int32(0))
+    assert np.flatnonzero(found).tolist() == [7, 8]
+
+
+def test_a_pixel_stuck_at_white_or_black_reaches_the_median():
+    values = jnp.array([[0.3], [0.3], [0.3], [1.0], [1.0]])
+
+    def error(logits):
+        drawn = jnp.broadcast_to(jax.nn.sigmoid(logits), (5, 2))
+        return guidance.absolute_error(drawn, jnp.broadcast_to(values, (5, 2))).sum()
+
+    start = jnp.array([12.0, -12.0])
+    assert error(start) == pytest.approx(2.1 + 2.9, abs=1e-3)
+    end = jax.lax.fori_loop(0, 500, lambda _, x: x - 0.1 * jax.grad(error)(x), start)
+    np.testing.assert_allclose(jax.nn.sigmoid(end), 0.3, atol=0.02)

@@ -14,6 +14,7 @@ from gswm_jax.models.gswm import losses, sequences
 from gswm_jax.models.gswm.noise import draw_discovery_frames
 from gswm_jax.models.gswm.objects import Slots
 from gswm_jax.models.gswm.selection import select
+from tests.trained import untrained
 
 CONFIG = dataclasses.replace(gswm.NARROW, frame_size=(24, 40), grid=(2, 3), slots=3, glimpse_size=8)
 MODEL = gswm.GSWM(CONFIG)
@@ -117,6 +118,30 @@ def test_with_no_correction_an_object_coasts_and_forgets_its_depth(variables):
     np.testing.assert_allclose(objects.depth, [2.25])
 
 
+def test_imagining_holds_a_still_background_and_the_looks_last_seen():
+    config = dataclasses.replace(
+        CONFIG, background=True, still_background=True, second_look=True, size_step=0.0
+    )
+    model = untrained.random_model(gswm.GSWM(config))
+
+    @jax.jit
+    def run(variables):
+        state = gswm.initial_state(model.network, variables, 2)
+        state, seen = gswm.observe(model.network, variables, state, VIDEO, None, jnp.arange(3) == 0)
+        return seen, gswm.imagine(model.network, variables, state, 5)[1]
+
+    seen, future = run(model.variables)
+    for read in (
+        lambda scene: scene.context,
+        lambda scene: scene.objects.by_slot().what,
+        lambda scene: scene.objects.by_slot().size,
+        lambda scene: scene.objects.by_slot().depth,
+    ):
+        assert (read(seen)[:, -1] != read(seen)[:, -2]).all()
+        np.testing.assert_array_equal(read(future)[:, -1], read(seen)[:, -1])
+    assert (future.objects.position[:, -1] != seen.objects.position[:, -1]).all()
+
+
 def test_survivors_keep_their_slots_and_newcomers_take_the_free_ones():
     old = gswm.Objects.absent(CONFIG, 3).replace(
         presence=jnp.array([0.9, 0.1, 0.8]), id=jnp.array([7, 8, 9]), slot=jnp.array([2, 0, 1])
@@ -135,6 +160,8 @@ def test_the_published_presets_leave_out_the_additions():
         assert config.duplicate_overlap == 1 and config.discovery_norm
         assert not config.motion_features and not config.calm_start
         assert not (config.momentum or config.depth_decay or config.colour_tolerance)
+        assert not (config.still_background or config.second_look)
+        assert config.context_weight == 1 and config.posterior_environment
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ def compacted(variables: Mapping[str, Any]) -> Mapping[str, Any]:
         levels = np.rint(weights / np.where(step > 0, step, 1)).astype(np.int8)
         return {"levels": levels, "step": step}
 
-    return jax.tree.map(compact, jax.device_get(variables))
+    return jax.tree.map(compact, variables)
 
 
 def expanded(variables: Mapping[str, Any]) -> Mapping[str, Any]:
