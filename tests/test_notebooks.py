@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import pytest
 
 from gswm_jax import StillScene, Tracks
@@ -46,11 +47,12 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 
 def test_track_imagine_edit():
-    names, shown = run("track_imagine_edit", STEPS=6)
+    names, shown = run("track_imagine_edit", STEPS=10)
     assert sum(isinstance(value, Tracks) for value in shown) >= 5
     assert names["tracks"].present[-1].sum() == 3
     assert names["without"].present[-1].sum() == 2
     assert names["doubled"].present[-1].sum() == 4
+    assert np.ptp(names["walks"].boxes[:, -1][:, names["walks"].present[0, -1]], axis=0).max() > 5
     assert Path("tracks.csv").read_text()
 
 

@@ -14,7 +14,7 @@ SINGLE_FRAME = ("image_encoder", "discovery", "decoder")
 MISFIT_LIMIT = 1.25
 
 # At this price a wall or another scene is worth encoding, and an object at rest is not.
-STILL_BACKGROUND: dict[str, Any] = {"still_background": True, "context_weight": 100.0}
+STILL_BACKGROUND: dict[str, Any] = {"still_background": True, "context_weight": 20.0}
 
 Phase = dict[str, Any]
 

@@ -88,9 +88,9 @@ def maze(variant: str = "full") -> ConfigDict:
         model,
         DataConfig("maze", source="simulator"),
         evaluation,
-        background=narrow.background(700),
-        find=narrow.find(1500),
-        follow=narrow.follow(3000, length=5, frozen=("context",)),
+        background=narrow.background(1000),
+        find=narrow.find(1800),
+        follow=narrow.follow(3300, length=5, frozen=("context",)),
         forecast=narrow.forecast(
             4500, 3e-3, objective="sampled_forecast", trainable=trainable, **tracks
         ),

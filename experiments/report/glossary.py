@@ -14,7 +14,7 @@ HEADLINES = {
     "coverage": Term("Coverage", "Share of the true objects that MED counts."),
     "corridor_share": Term("In corridors", "Share of agents that never left them."),
     "distance_travelled": Term("Distance travelled", "Pixels, by the last sampled step."),
-    "parting_share": Term("Parting at junctions", "Share of pairs of samples that do."),
+    "parting_share": Term("Parting at junctions", "Share of sample pairs that part."),
     "mode_left": Term("Left branch", "Share of samples that end there."),
     "mode_right": Term("Right branch", "Share of samples that end there."),
     "mode_neither": Term("Neither branch", "Share of samples. Lower is better."),
