@@ -23,3 +23,9 @@ def choose(options: Mapping[str, Value], name: str, kind: str, hint: str = "") -
     if name not in options:
         raise unknown(kind, name, options, hint)
     return options[name]
+
+
+def require_setting(model: object, holds: bool, field: str, rule: str) -> None:
+    """For a field of a model's config."""
+    if not holds:
+        raise InputError(f"model.{field} is {getattr(model, field)!r}; it must be {rule}.")

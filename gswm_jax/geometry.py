@@ -7,9 +7,11 @@ matrix product with no gather, scatter or transpose of a full-size array.
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Shaped
+from jaxtyping import Array, Float, Int, Shaped
 
 from gswm_jax.short_axes import repeat_along
+
+Picture = Float[Array, "height channel width"]
 
 _TINY_SIZE = 1e-9
 
@@ -24,6 +26,11 @@ def from_planar(
     image: Shaped[Array, "*batch height channel width"],
 ) -> Shaped[Array, "*batch height width channel"]:
     return jnp.swapaxes(image, -1, -2)
+
+
+def pixels_per_unit(frame_size: Int[Array, "2"]) -> Float[Array, "2"]:
+    """In x and y, given height and width. Positions span 2 units, from -1 to 1."""
+    return frame_size[::-1] / 2
 
 
 def pixel_centres(count: int) -> Float[Array, " count"]:

@@ -9,7 +9,7 @@ import jax
 import tensorflow_datasets as tfds
 
 from gswm_datasets.dataset import DataConfig, Episode, Split
-from gswm_datasets.scenes.builder import LayeredScenes
+from gswm_datasets.scenes.builder import LayeredScenes  # noqa: F401 (registers it)
 from gswm_datasets.simulated import SimulatedDataset
 from gswm_datasets.simulators import SIMULATORS
 from gswm_datasets.storage import EpisodeBuilder, StoredDataset
@@ -55,7 +55,6 @@ def _register(name: str) -> Any:
 
 
 BUILDERS = {name: _register(name) for name in SIMULATORS}
-SCENE_BUILDER = LayeredScenes
 
 
 def open_built(config: DataConfig) -> StoredDataset:

@@ -1,5 +1,6 @@
-"""The phases that every narrow G-SWM goes through. docs/model.md says why each is there."""
+"""What every narrow G-SWM's recipe starts from. docs/model.md says why each part is there."""
 
+import dataclasses
 from typing import Any
 
 from ml_collections import ConfigDict
@@ -7,11 +8,20 @@ from ml_collections import ConfigDict
 from experiments.configs.base import phase, video_config
 from experiments.evaluators import EvaluationConfig
 from gswm_datasets import DataConfig
-from gswm_jax.models.gswm import GSWMConfig
+from gswm_jax.models.gswm import NARROW, GSWMConfig
 
 PRIOR = ("prior_memory", "propagation/prior")
 SINGLE_FRAME = ("image_encoder", "discovery", "decoder")
-MISFIT_LIMIT = 1.25
+
+MODEL = dataclasses.replace(
+    NARROW,
+    select_first=True,
+    discovery_dropout=0.7,
+    # Paying for presence in every frame would end the tracks of hidden objects.
+    auxiliary_presence=False,
+    misfit_limit=1.25,
+    twin_overlap=0.3,
+)
 
 # At this price a wall or another scene is worth encoding, and an object at rest is not.
 STILL_BACKGROUND: dict[str, Any] = {"still_background": True, "context_weight": 20.0}

@@ -10,20 +10,14 @@ from ml_collections import ConfigDict
 from experiments.configs import narrow
 from experiments.evaluators import EvaluationConfig
 from gswm_datasets import DataConfig
-from gswm_jax.models.gswm import NARROW, GSWMConfig, Ramp
+from gswm_jax.models.gswm import GSWMConfig, Ramp
 
 _BALLS = dataclasses.replace(
-    NARROW,
+    narrow.MODEL,
     interaction="ContactInteraction",
-    select_first=True,
     momentum=True,
     position_step=0.4,
     proposal_margin=(0.15, 0.2),
-    discovery_dropout=0.7,
-    # Paying for presence in every frame would end the tracks of hidden objects.
-    auxiliary_presence=False,
-    misfit_limit=narrow.MISFIT_LIMIT,
-    twin_overlap=0.3,
 )
 # In a fine grid, a ball that peeps out behind another has a cell to itself.
 _HIDING = dataclasses.replace(_BALLS, grid=(8, 8), colour_tolerance=0.5)

@@ -14,18 +14,10 @@ from experiments.configs import narrow
 from experiments.evaluators import EvaluationConfig
 from gswm_datasets import DataConfig
 from gswm_jax.errors import choose
-from gswm_jax.models.gswm import NARROW, Ramp
+from gswm_jax.models.gswm import Ramp
 
-_PLAIN = dataclasses.replace(
-    NARROW,
-    select_first=True,
-    discovery_dropout=0.7,
-    auxiliary_presence=False,
-    misfit_limit=narrow.MISFIT_LIMIT,
-    twin_overlap=0.3,
-)
 _ON_A_BACKGROUND = dataclasses.replace(
-    _PLAIN, background=True, grid=(8, 8), conditioning_std=0.06, **narrow.STILL_BACKGROUND
+    narrow.MODEL, background=True, grid=(8, 8), conditioning_std=0.06, **narrow.STILL_BACKGROUND
 )
 _SAMPLED = EvaluationConfig(observed_frames=5, batch_size=32, best_mode="max")
 
@@ -33,7 +25,7 @@ _SAMPLED = EvaluationConfig(observed_frames=5, batch_size=32, best_mode="max")
 def single_ball(variant: str = "full") -> ConfigDict:
     has_state = choose({"full": True, "deter": False}, variant, "variant")
     model = dataclasses.replace(
-        _PLAIN,
+        narrow.MODEL,
         slots=2,
         position_step=0.5,
         proposal_margin=(0.25, 0.35),
@@ -130,5 +122,7 @@ def objects_3d() -> ConfigDict:
         background=narrow.background(600),
         find=narrow.find(2500),
         follow=narrow.follow(5000, length=4, frozen=("context",)),
-        forecast=narrow.forecast(6500, 4e-3, clips=3000, length=16, lead=8, batch_scale=2),
+        forecast=narrow.forecast(
+            6500, 4e-3, clips=3000, length=16, lead=8, batch_scale=2, late_arrivals=True
+        ),
     )

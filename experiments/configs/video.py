@@ -16,7 +16,6 @@ from experiments.evaluators import EvaluationConfig
 from gswm_datasets import DataConfig
 from gswm_jax import media
 from gswm_jax.errors import InputError
-from gswm_jax.models.gswm import NARROW
 from gswm_jax.models.gswm.config import MAX_SLOTS, Ramp
 
 _OBJECT_PIXELS = 12  # what an object is shrunk to, when the frame size is automatic
@@ -29,15 +28,13 @@ _PER_OBJECT_SIZE = {"position_step": 1.2, "conditioning_std": 0.4}
 _PROPOSAL_MARGIN = (0.4, 0.8)
 
 _MODEL = dataclasses.replace(
-    NARROW,
+    narrow.MODEL,
     what_size=16,
     sigma=Ramp.constant(0.1),
-    misfit_limit=narrow.MISFIT_LIMIT,
     second_look=True,
     size_step=0.0,
     momentum=True,
-    select_first=True,
-    auxiliary_presence=False,
+    discovery_dropout=0.5,
     twin_overlap=0.6,
     **narrow.STILL_BACKGROUND,
 )
@@ -58,7 +55,7 @@ def get_config() -> ConfigDict:
         background=narrow.background(600),
         find=narrow.find(1600),
         follow=narrow.follow(3100, length=4, frozen=("context",)),
-        forecast=narrow.forecast(4100, 3e-3, length=12, clips=3000),
+        forecast=narrow.forecast(4100, 3e-3, length=12, clips=3000, late_arrivals=True),
     )
     config.data.object_size = 0.0  # in the video's own pixels; 0 is a fifth of its shorter side
     config.data.max_objects = 5

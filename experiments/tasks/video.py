@@ -164,7 +164,7 @@ class VideoTask:
         @jax.jit
         def track(variables: Variables, batch: Any) -> gswm.Scene:
             state = gswm.initial_state(network, variables, _TRACKING_BATCH)
-            discover = (jnp.arange(length) == 0) | (self._evaluation.discover == "every")
+            discover = (jnp.arange(length) == 0) | phase.late_arrivals
             _, scene = gswm.observe(network, variables, state, self._video(batch), None, discover)
             return scene.replace(objects=scene.objects.by_slot())
 

@@ -31,6 +31,7 @@ class Phase:
     slots: int = 0  # in place of the model's, in this phase's training steps
     clips: int = 0  # how many to track beforehand, for an objective on the model's own tracks
     lead: int = 0  # the most frames that such a clip has been tracked for when it begins
+    late_arrivals: bool = False  # whether such a clip discovers after its first frame
 
     def rate(self, step: Int[Array, ""]) -> Float[Array, ""]:
         done = step - self.start

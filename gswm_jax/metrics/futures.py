@@ -48,7 +48,10 @@ def parting_at_junctions(
     ways = np.zeros(together.shape, int)
     for cell in np.argwhere(exits > 2):
         ways[(halves[1:] == 2 * cell + 1).all(-1)] = exits[*cell] - 1
+    # A sample that stalls or jumps has taken no way on.
+    moves_on = np.abs(np.diff(halves, axis=1)).sum(-1)[:, 1:] == 1
     arriving = together[:, :-2] & together[:, 1:-1] & (ways[:, 1:-1] > 0)
+    arriving &= moves_on[1:] & moves_on[:-1]
     parted, by_chance = ~together[:, 2:], 1 - 1 / np.maximum(ways[:, 1:-1], 1)
     found, fair = (
         StepMeans.of(x.swapaxes(1, 2), arriving.swapaxes(1, 2)) for x in (parted, by_chance)

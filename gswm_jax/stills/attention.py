@@ -9,13 +9,12 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from gswm_jax.distributions import Gaussian
-from gswm_jax.geometry import crop
+from gswm_jax.geometry import Picture, crop
 from gswm_jax.layers import Memory
 from gswm_jax.stills.config import AttentionConfig, StillConfig
 from gswm_jax.stills.focus import WINDOW_PIXELS, Focus, contrast, likeness
 from gswm_jax.stills.networks import Encoder, Head, gaussian_from, lstm
 
-Picture = Float[Array, "height channel width"]
 Planes = Float[Array, "_height _plane _width"]
 
 _COLOUR_GAIN = 3.0  # so that a few colour inputs count among many features

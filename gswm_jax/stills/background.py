@@ -9,8 +9,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
 from gswm_jax.distributions import Gaussian
+from gswm_jax.geometry import Picture
 from gswm_jax.layers import Memory
-from gswm_jax.stills.attention import Picture
 from gswm_jax.stills.config import AttentionConfig, progress
 from gswm_jax.stills.networks import ColourDecoder, Encoder, code_head, gaussian_from, lstm
 

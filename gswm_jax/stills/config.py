@@ -5,7 +5,7 @@ import dataclasses
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
-from gswm_jax.errors import InputError
+from gswm_jax.errors import require_setting
 
 MAX_IMAGE_SIDE = 256
 MAX_SLOTS = 64
@@ -52,8 +52,7 @@ class StillConfig:
         self.require(0 < self.object_size < 1, "object_size", "between 0 and 1")
 
     def require(self, holds: bool, field: str, rule: str) -> None:
-        if not holds:
-            raise InputError(f"model.{field} is {getattr(self, field)!r}; it must be {rule}.")
+        require_setting(self, holds, field, rule)
 
     def require_within(self, low: int, high: int, *fields: str) -> None:
         for field in fields:

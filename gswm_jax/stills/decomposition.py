@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, Key
 
-from gswm_jax.stills.attention import Picture
+from gswm_jax.geometry import Picture
 from gswm_jax.stills.config import StillConfig
 from gswm_jax.stills.focus import contrast
 

@@ -2,7 +2,7 @@
 
 import jax.numpy as jnp
 
-from gswm_jax.stills.attention import Picture
+from gswm_jax.geometry import Picture
 from gswm_jax.stills.background import known_background
 from gswm_jax.stills.focus import contrast
 

@@ -1,4 +1,4 @@
-"""Large matrices at a byte a weight, for a model file of about a quarter the size."""
+"""Large matrices at a byte a weight, which quarters the file of a model of dense layers."""
 
 from collections.abc import Mapping
 from typing import Any

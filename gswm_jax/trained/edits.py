@@ -6,12 +6,12 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from gswm_jax.errors import InputError
+from gswm_jax.geometry import pixels_per_unit
 from gswm_jax.models.gswm import GSWM, Objects
 from gswm_jax.models.gswm.objects import Memories, Slots, take
 from gswm_jax.models.gswm.sequences import Variables
 from gswm_jax.presence import is_present
 from gswm_jax.trained.recollection import revised_memory
-from gswm_jax.trained.snapshots import pixels_per_unit
 from gswm_jax.trained.streams import Stream, compiled
 
 Slot = Int[Array, ""]

@@ -8,11 +8,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int
 
-from gswm_jax import geometry
 from gswm_jax.layers import Memory
 from gswm_jax.models.gswm import GSWM, Objects
 from gswm_jax.models.gswm.objects import take
-from gswm_jax.models.gswm.sequences import Variables, bound, draw_backgrounds
+from gswm_jax.models.gswm.sequences import Variables, bound, planar_backgrounds
 from gswm_jax.trained.streams import Stream
 
 _REPLAYED_FRAMES = 5
@@ -30,8 +29,7 @@ def revised_memory(
     In a replay every object has come in a straight line. `origin` gives, for each edited object,
     the stream's object that it comes from.
     """
-    background = draw_backgrounds(network, variables, stream.context)
-    background = None if background is None else geometry.to_planar(background)
+    background = planar_backgrounds(network, variables, stream.context)
     remember = bound(network, variables, "remember_in_prior")
     blank = bound(network, variables, "prior_memory.initial")(network.config.slots)
 

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+from gswm_jax.geometry import pixels_per_unit
 from gswm_jax.models.gswm.objects import Slots, take
 from gswm_jax.presence import is_present
 
@@ -30,11 +31,6 @@ class Snapshot(NamedTuple):
     def present(self) -> Bool[Array, "... slot"]:
         """Which slots hold an object. The other arrays mean nothing elsewhere."""
         return is_present(self.presence)
-
-
-def pixels_per_unit(input_size: Int[Array, "2"]) -> Float[Array, "2"]:
-    """In x and y, given height and width. Positions span 2 units, from -1 to 1."""
-    return input_size[::-1] / 2
 
 
 def take_snapshot(

@@ -19,9 +19,9 @@ from gswm_jax.models.nem import NEM, NEMConfig
 from gswm_jax.stills.config import MAX_ITERATIONS, MAX_SLOTS, StillConfig
 from gswm_jax.stills.decomposition import Decomposition, StillNetwork, front_to_back
 from gswm_jax.trained import model_files
+from gswm_jax.trained.chunks import in_chunks
 from gswm_jax.trained.inputs import example_keys, whole_number
 from gswm_jax.trained.model_files import ModelFile
-from gswm_jax.trained.pictures import require_room
 from gswm_jax.trained.still_inputs import open_stills
 from gswm_jax.trained.still_scenes import StillScene, boxes_around
 from gswm_jax.trained.writing import PathLike
@@ -33,8 +33,6 @@ KINDS: dict[str, tuple[type[StillNetwork], type[StillConfig]]] = {
 }
 MAX_SAMPLES = 65_536
 
-_MOST_IMAGES_A_CHUNK = 32
-_MOST_LAYER_PIXELS_A_CHUNK = 2**22
 _MOST_LAYER_PIXELS = 2**26  # of one image, over all passes
 
 Arrays = dict[str, Any]
@@ -54,7 +52,7 @@ class StillModel:
     def from_file(cls, file: ModelFile) -> "StillModel":
         kind, settings = KINDS[file.kind]
         network = kind(model_files.parse_config(settings, file.config))
-        _chunk_size(network.config)
+        _layer_pixels(network.config)
         model_files.require_fit(file.variables, jax.eval_shape(network.fresh, jax.random.key(0)))
         return cls(network, file.variables)
 
@@ -132,21 +130,15 @@ class StillModel:
     def _scene(
         self, run: Callable[..., Arrays], network: StillNetwork, inputs: Any, sizes: np.ndarray
     ) -> StillScene:
-        """Runs in chunks of one size, so that memory is bounded and no batch size compiles."""
-        config, batch = network.config, sizes.shape[:-1]
-        count, chunk = math.prod(batch), _chunk_size(config)
-        numbers = (config.slots + 3) * (config.channels + 1) * math.prod(config.frame_size)
-        require_room(4 * numbers * count, "The layers", "pass fewer images at once")
-        flat = jax.tree.map(lambda a: np.reshape(a, (count, *a.shape[len(batch) :])), inputs)
-        arrays: Arrays = {}
-        for first in range(0, count, chunk):
-            rows = np.arange(first, first + chunk).clip(max=count - 1)
-            found = run(network, self.variables, jax.tree.map(lambda a, at=rows: a[at], flat))
-            for name, part in jax.device_get(found).items():
-                if not first:
-                    arrays[name] = np.empty((count, *part.shape[1:]), part.dtype)
-                arrays[name][first : first + chunk] = part[: count - first]
-        arrays = {name: array.reshape(batch + array.shape[1:]) for name, array in arrays.items()}
+        config = network.config
+        arrays = in_chunks(
+            functools.partial(run, network, self.variables),
+            inputs,
+            sizes.shape[:-1],
+            _layer_pixels(config),
+            "The layers",
+            "pass fewer images at once",
+        )
         zoom = np.tile((sizes / config.frame_size)[..., None, ::-1], 2).astype(np.float32)
         return StillScene(boxes=boxes_around(arrays["shapes"]) * zoom, **arrays)
 
@@ -161,14 +153,14 @@ def as_picture(
     return jnp.broadcast_to(image, (*image.shape[:-3], *config.planar_shape))
 
 
-def _chunk_size(config: StillConfig) -> int:
+def _layer_pixels(config: StillConfig) -> int:
     """Refuses what would not fit. A file's size bounds its weights, but these grow without them."""
     pixels = config.slots * max(math.prod(config.frame_size), config.patch_size**2)
     if pixels * (getattr(config, "iterations", 0) + 1) > _MOST_LAYER_PIXELS:
         raise InputError(
             f"So many slots and iterations draw over {_MOST_LAYER_PIXELS:,} pixels for each image."
         )
-    return int(np.clip(_MOST_LAYER_PIXELS_A_CHUNK // pixels, 1, _MOST_IMAGES_A_CHUNK))
+    return pixels
 
 
 @functools.partial(jax.jit, static_argnums=0)

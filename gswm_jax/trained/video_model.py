@@ -17,6 +17,7 @@ from gswm_jax.errors import InputError, choose
 from gswm_jax.models.gswm import GSWM, GSWMConfig
 from gswm_jax.models.gswm.sequences import FRAMES_ENCODED_TOGETHER, Variables
 from gswm_jax.trained import cores, edits, inputs, model_files, pictures, streams
+from gswm_jax.trained.chunks import require_room
 from gswm_jax.trained.inputs import Footage, whole_number
 from gswm_jax.trained.model_files import ModelFile
 from gswm_jax.trained.snapshots import Snapshot, concatenate_on_host, stack_on_host
@@ -133,7 +134,7 @@ class VideoModel:
             footage = inputs.open_footage(video)
             state, rate = self._last_state(footage, discover, None), footage.clips[0].frame_rate
         size = sum(array.nbytes for array in jax.tree.leaves(self.objects(state)))
-        pictures.require_room(size * steps * (samples or 1), "The future", "imagine less at once")
+        require_room(size * steps * (samples or 1), "The future", "imagine less at once")
         state, keys = _branch(state, samples, seed)
 
         axis, chunks = len(state.batch_shape), []

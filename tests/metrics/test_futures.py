@@ -31,7 +31,8 @@ def test_only_samples_that_reach_a_junction_together_can_part():
     tee = np.array([[1, 1, 1], [0, 1, 0], [0, 1, 0]], bool)  # cells are 10 pixels high, 20 wide
     left, right = ([(30, 15), (30, 10), (31, 5), (x, 5)] for x in (20, 40))
     from_the_side = [(10, 5), (20, 5), (30, 5), (30, 10)]
-    samples = map(paths, [left, left, right, right, right, from_the_side])
+    stalling = [*left[:3], left[2]]
+    samples = map(paths, [stalling, left, left, right, right, right, from_the_side])
     boxes, presence = map(np.stack, zip(*samples, strict=True))
     parted, fair = parting_at_junctions(boxes, presence, tee, (30, 60))
     assert (parted.total.sum(), parted.count.sum(), fair.overall) == (1, 4, 0.5)

@@ -22,10 +22,15 @@ ENOUGH_EPISODES = 200
 Division = dict[Split, list[Span]]
 
 
+def shuffling_key(name: str) -> bytes:
+    """An order that looks random, and that no version or seed changes."""
+    return hashlib.sha256(os.fsencode(name)).digest()
+
+
 def divide(names: Sequence[str], lengths: Sequence[int]) -> Division | None:
     """Each split's spans, or None if the clips are too few or too short."""
     # Shuffled by name, so that the held-out clips are not all from the last day of recording.
-    order = sorted(range(len(names)), key=lambda i: hashlib.sha256(os.fsencode(names[i])).digest())
+    order = sorted(range(len(names)), key=lambda i: shuffling_key(names[i]))
     # Whole clips test best, since the end of a training clip shows the same scene.
     for shortest, whole in itertools.product((GOOD_EPISODE, SHORTEST_EPISODE), (True, False)):
         if division := _hold_out(lengths, order, shortest, whole):

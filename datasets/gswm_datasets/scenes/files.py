@@ -1,15 +1,13 @@
 """A user's images, or an .h5 file of GMIOO's author, as a dataset. Neither has any truth."""
 
 import functools
-import hashlib
-import os
 from pathlib import Path
 
 import h5py
 
 from gswm_datasets.dataset import SPLITS, Clips, DataConfig, Split, require_split
 from gswm_datasets.readers.frame_cache import FrameCache, Span, SpanEpisodes
-from gswm_datasets.readers.splitting import HELD_OUT_SHARE, Division
+from gswm_datasets.readers.splitting import HELD_OUT_SHARE, Division, shuffling_key
 from gswm_datasets.scenes.config import FILES, MOST_IMAGES, SceneDataConfig
 from gswm_jax import media
 from gswm_jax.errors import InputError
@@ -57,8 +55,7 @@ class ImageFiles:
             )
 
         def shuffled(image: Span) -> bytes:
-            name = f"{self.cache.names[image.clip]}:{image.start}"
-            return hashlib.sha256(os.fsencode(name)).digest()
+            return shuffling_key(f"{self.cache.names[image.clip]}:{image.start}")
 
         images = sorted(images, key=shuffled)
         held = min(max(round(HELD_OUT_SHARE * len(images)), 1), _MOST_HELD_OUT)

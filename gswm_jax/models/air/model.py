@@ -8,19 +8,11 @@ from jax.lax import stop_gradient
 from jaxtyping import Array, ArrayLike, Float, Key
 
 from gswm_jax.distributions import Gaussian, relaxed_bernoulli
-from gswm_jax.geometry import crop, paste
+from gswm_jax.geometry import Picture, crop, paste
 from gswm_jax.layers import Memory
 from gswm_jax.models.air.config import AIRConfig
 from gswm_jax.models.air.counts import count_kl
-from gswm_jax.stills.attention import (
-    BoxHead,
-    FocusedEncoder,
-    Picture,
-    Reader,
-    as_planes,
-    glimpse,
-    overview,
-)
+from gswm_jax.stills.attention import BoxHead, FocusedEncoder, Reader, as_planes, glimpse, overview
 from gswm_jax.stills.background import (
     Background,
     BackgroundHead,

@@ -8,11 +8,12 @@ import jax.numpy as jnp
 from jax.lax import stop_gradient
 from jaxtyping import Array, Float, Key
 
+from gswm_jax.geometry import Picture
 from gswm_jax.layers import Memory
 from gswm_jax.models.gmioo.config import GMIOOConfig
 from gswm_jax.models.gmioo.occlusion import compose, over
 from gswm_jax.models.gmioo.slots import Slot, SlotHeads, WhereStart
-from gswm_jax.stills.attention import BoxHead, Picture, Reader, as_planes, glimpse, overview
+from gswm_jax.stills.attention import BoxHead, Reader, as_planes, glimpse, overview
 from gswm_jax.stills.background import (
     Background,
     BackgroundHead,

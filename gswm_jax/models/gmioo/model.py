@@ -4,10 +4,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Key
 
+from gswm_jax.geometry import Picture
 from gswm_jax.models.gmioo import occlusion, stick_breaking
 from gswm_jax.models.gmioo.config import GMIOOConfig
 from gswm_jax.models.gmioo.inference import PRESENCE_NOISE, Belief, Inference
-from gswm_jax.stills.attention import Picture, as_box, box_prior
+from gswm_jax.stills.attention import as_box, box_prior
 from gswm_jax.stills.background import background_pull
 from gswm_jax.stills.config import progress
 from gswm_jax.stills.decomposition import (

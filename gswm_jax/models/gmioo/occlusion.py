@@ -4,9 +4,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from gswm_jax.geometry import paste
+from gswm_jax.geometry import Picture, paste
 from gswm_jax.models.gmioo.config import GMIOOConfig
-from gswm_jax.stills.attention import Picture
 
 
 def place(

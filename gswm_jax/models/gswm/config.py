@@ -1,12 +1,13 @@
 """G-SWM's settings. The defaults are the published model for bouncing balls."""
 
 import dataclasses
+import functools
 import math
 
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
-from gswm_jax.errors import InputError
+from gswm_jax.errors import require_setting
 
 MAX_FRAME_SIDE = 1024
 MAX_CELLS = 4096
@@ -99,9 +100,7 @@ class GSWMConfig:
     second_look: bool = False  # depth, size and appearance are read again in each frame
 
     def __post_init__(self) -> None:
-        def require(holds: bool, field: str, rule: str) -> None:
-            if not holds:
-                raise InputError(f"model.{field} is {getattr(self, field)!r}; it must be {rule}.")
+        require = functools.partial(require_setting, self)
 
         def within(sides: tuple[int, ...], low: int, high: int) -> bool:
             return len(sides) == 2 and all(low <= side <= high for side in sides)

@@ -13,8 +13,8 @@ from gswm_jax.models.gswm.objects import Memories
 Code = Float[Array, "batch context"]
 
 
-class Context(nn.Module):
-    """The paper's, which has memories of its own and imagines how the background changes."""
+class _Pictured(nn.Module):
+    """What turns frames into beliefs about a code, and codes into backgrounds."""
 
     config: GSWMConfig
     encoder_class: type[nn.Module]
@@ -24,7 +24,17 @@ class Context(nn.Module):
         config = self.config
         self.encoder = self.encoder_class(config)
         self.decoder = self.decoder_class(config)
-        self.posterior = _posterior(config)
+        calm = calm_gaussian(config.context_size)
+        start = calm if config.calm_start else None
+        self.posterior = MLP(config.hidden_size, len(calm), config.dtype, start)
+
+
+class Context(_Pictured):
+    """The paper's, which has memories of its own and imagines how the background changes."""
+
+    def setup(self) -> None:
+        super().setup()
+        config = self.config
         self.prior = MLP(config.hidden_size, 2 * config.context_size, config.dtype)
         self.posterior_lstm = LSTM(config.memory_size, config.dtype)
         self.prior_lstm = LSTM(config.memory_size, config.dtype)
@@ -56,18 +66,8 @@ class Context(nn.Module):
         )
 
 
-class StillContext(nn.Module):
+class StillContext(_Pictured):
     """Reads each frame alone, and imagines that nothing changes. Its state is the last code."""
-
-    config: GSWMConfig
-    encoder_class: type[nn.Module]
-    decoder_class: type[nn.Module]
-
-    def setup(self) -> None:
-        config = self.config
-        self.encoder = self.encoder_class(config)
-        self.decoder = self.decoder_class(config)
-        self.posterior = _posterior(config)
 
     def initial(self, batch: int) -> Code:
         return jnp.zeros((batch, self.config.context_size))
@@ -81,8 +81,3 @@ class StillContext(nn.Module):
 
     def imagine(self, last: Code) -> tuple[Code, Code]:
         return last, last
-
-
-def _posterior(config: GSWMConfig) -> MLP:
-    calm = calm_gaussian(config.context_size)
-    return MLP(config.hidden_size, len(calm), config.dtype, calm if config.calm_start else None)

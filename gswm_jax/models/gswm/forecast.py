@@ -2,6 +2,7 @@
 
 import functools
 import math
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -21,6 +22,12 @@ from gswm_jax.presence import is_present
 
 # A forecast is scored by position; its state code, with this weight, only has to stay plausible.
 _STATE_WEIGHT = 0.02
+
+
+class _Carry(NamedTuple):
+    objects: Objects
+    memory: Memory
+    sightings: Int[Array, "..."]  # of each object, in the observed frames
 
 
 def forecast_error(
@@ -44,17 +51,14 @@ def _one_clip(
     config, method = model.config, functools.partial(sequences.bound, model, variables)
     move = method("propagation.follow")
     no_noise = jax.tree.map(lambda array: array[0, 0], zero_noise(config, 1, 1).propagation)
-    pixels = jnp.array(config.frame_size[::-1]) / 2
-
-    def draw(code: Array | None) -> Array | None:
-        background = sequences.draw_backgrounds(model, variables, code)
-        return None if background is None else geometry.to_planar(background)
-
+    pixels = geometry.pixels_per_unit(jnp.array(config.frame_size))
+    draw = functools.partial(sequences.planar_backgrounds, model, variables)
+    blank = method("prior_memory.initial")(config.slots)
     first = jax.tree.map(lambda array: array[0], tracked)
     held = draw(first.context) if config.still_background else None
 
-    def step(carry: tuple[Objects, Memory], inputs: tuple) -> tuple[tuple[Objects, Memory], dict]:
-        (last, memory), (time, target, last_context, noise) = carry, inputs
+    def step(carry: _Carry, inputs: tuple) -> tuple[_Carry, dict]:
+        (last, memory, sightings), (time, target, last_context, noise) = carry, inputs
         background = draw(last_context) if held is None else held
         memory = method("remember_in_prior")(last, memory, background)
         beliefs, log_weights = method("propagation.expect")(memory.hidden)
@@ -79,14 +83,17 @@ def _one_clip(
         now = jax.tree.map(functools.partial(jnp.where, time < observed), target, forecast)
 
         # Velocity is unknown until an object has been seen twice.
-        counts = is_present(target.presence) & (target.id == last.id) & (time > 1)
-        return (now, memory), {name: (counts * shares * e).sum() for name, e in errors.items()}
+        counts = is_present(target.presence) & (target.id == last.id) & (sightings > 1)
+        terms = {name: (counts * shares * error).sum() for name, error in errors.items()}
+        is_new = now.id != last.id
+        memory = jax.tree.map(functools.partial(jnp.where, is_new[:, None]), blank, memory)
+        return _Carry(now, memory, jnp.where(is_new, 1, sightings + (time < observed))), terms
 
     targets, noise = jax.tree.map(lambda array: array[1:], (tracked.objects, noise))
     contexts = None if tracked.context is None else tracked.context[:-1]
     inputs = 1 + jnp.arange(len(targets.presence)), targets, contexts, noise
-    memory = method("prior_memory.initial")(config.slots)
-    return jax.lax.scan(sequences.recomputed(model, step), (first.objects, memory), inputs)[1]
+    start = _Carry(first.objects, blank, jnp.ones(config.slots, jnp.int32))
+    return jax.lax.scan(sequences.recomputed(model, step), start, inputs)[1]
 
 
 def _with_values_of(sample: Objects, mean: Objects) -> Objects:

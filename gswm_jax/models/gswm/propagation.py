@@ -7,6 +7,7 @@ from jaxtyping import Array, Float
 
 from gswm_jax import geometry
 from gswm_jax.distributions import bernoulli_kl, relaxed_bernoulli
+from gswm_jax.errors import InputError
 from gswm_jax.layers import MLP
 from gswm_jax.models.gswm.beliefs import (
     SURVIVING_LOGIT,
@@ -93,7 +94,10 @@ class Propagation(nn.Module):
 
     def expect(self, hidden: Float[Array, "object memory"]) -> Branches:
         """What the prior believes of the next step, given its memory."""
-        return Branches.of(self.prior(hidden))
+        prior = Branches.of(self.prior(hidden))
+        if len(prior.log_weights) > 1 and not self.config.state_size:
+            raise InputError("A prior with branches needs a positive model.state_size.")
+        return prior
 
     def follow(self, objects: Objects, belief: Belief, noise: ObjectNoise) -> Objects:
         return self._move(objects, belief, noise)[0]

@@ -73,6 +73,10 @@ def draw_backgrounds(model: GSWM, variables: Variables, codes: Array | None) -> 
     return _on_each(decode, codes, codes.ndim - 1)
 
 
+def planar_backgrounds(model: GSWM, variables: Variables, codes: Array | None) -> Array | None:
+    return _planar(draw_backgrounds(model, variables, codes))
+
+
 def observe_context(
     model: GSWM, variables: Variables, memories: ContextState | None, video: Video, noise: Noise
 ) -> tuple[ContextState | None, Codes | None, Float[Array, "batch time"]]:
@@ -278,7 +282,7 @@ def imagine(
             context, code = bound(model, variables, "context.imagine")(state.context)
         memories = state.slots.memories
         objects = move(state.slots.objects, memories.prior.hidden, now.propagation)
-        prior = remember(objects, memories.prior, _planar(draw_backgrounds(model, variables, code)))
+        prior = remember(objects, memories.prior, planar_backgrounds(model, variables, code))
         slots = Slots(objects, memories.replace(prior=prior))
         return State(slots, context, state.frame + 1), Scene(objects, code)
 

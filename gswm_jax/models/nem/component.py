@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from gswm_jax.geometry import from_planar, paste, to_planar
+from gswm_jax.geometry import Picture, from_planar, paste, to_planar
 from gswm_jax.layers import Dense
 from gswm_jax.models.nem.config import NEMConfig
-from gswm_jax.stills.attention import FocusedEncoder, Picture, overview
+from gswm_jax.stills.attention import FocusedEncoder, overview
 from gswm_jax.stills.convolution import QUIET, Conv, frugally
 from gswm_jax.stills.focus import contrast, find_focus, likeness
 from gswm_jax.stills.networks import FlatPatchDecoder, convolution, hidden

@@ -8,10 +8,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Key
 
+from gswm_jax.geometry import Picture
 from gswm_jax.models.nem.component import Component
 from gswm_jax.models.nem.config import NEMConfig
 from gswm_jax.short_axes import add_along
-from gswm_jax.stills.attention import Picture
 from gswm_jax.stills.background import known_background
 from gswm_jax.stills.decomposition import (
     Decomposition,

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gswm_datasets import SceneDataConfig, open_scenes
-from gswm_datasets.builders import SCENE_BUILDER
+from gswm_datasets.builders import LayeredScenes
 from gswm_datasets.scenes import VARIANTS, sprites
 from gswm_datasets.scenes.layouts import choose_layouts
 from gswm_jax.errors import InputError
@@ -129,7 +129,7 @@ def test_both_sources_give_the_same_splits_and_batches(tmp_path, digits):
 
 
 def test_tfds_finds_each_variant_by_name(tmp_path):
-    assert len({each.name for each in SCENE_BUILDER.BUILDER_CONFIGS}) == 20
+    assert len({each.name for each in LayeredScenes.BUILDER_CONFIGS}) == 20
     source = tfds.data_source(
         "layered_scenes/shapes_gray_separate",
         split="test_four_objects",

@@ -16,6 +16,7 @@ from gswm_jax.models.gswm.beliefs import Belief
 from gswm_jax.models.gswm.branches import Branches
 from gswm_jax.models.gswm.forecast import forecast_error
 from gswm_jax.models.gswm.sequences import bound
+from tests.trained import untrained
 
 
 def mixture(weights, means=0.0, objects=1):
@@ -51,6 +52,27 @@ def test_the_divergence_bounds_the_integral(means, slack):
 def test_a_model_without_a_state_cannot_branch():
     with pytest.raises(InputError, match="state_size"):
         gswm.GSWMConfig(prior="BranchingPrior", state_size=0)
+
+
+def test_a_late_arrival_is_forecast_as_if_its_clip_began_with_it():
+    config = dataclasses.replace(gswm.NARROW, slots=1, prior="BranchingPrior")
+    model = untrained.random_model(gswm.GSWM(config))
+    objects = jax.tree.map(
+        lambda x: jnp.broadcast_to(x, (1, 7, *x.shape)), gswm.Objects.absent(config, 1)
+    ).replace(
+        presence=jnp.ones((1, 7, 1)),
+        where=jax.random.uniform(jax.random.key(0), (1, 7, 1, 4)),
+        id=jnp.array([[[3], [3], [8], [8], [8], [8], [8]]]),
+    )
+
+    def errors(first, observed):
+        clip = gswm.Scene(jax.tree.map(lambda x: x[:, first:], objects), None)
+        score = jax.jit(forecast_error, static_argnums=0)
+        return score(model.network, model.variables, clip, jnp.array([observed]))["position"][0]
+
+    assert errors(2, 3)[1:].all()
+    np.testing.assert_allclose(errors(0, 5), np.pad(errors(2, 3), (2, 0)), rtol=1e-5)
+    assert not errors(0, 3).any()  # seen once, it has no known velocity
 
 
 def test_the_forecast_objective_learns_a_fork_and_its_odds():
